@@ -1,0 +1,53 @@
+"""What the agents in this package have in common."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from scat_env import View, ViewBatch
+from scat_env.engine.state import Array
+
+
+class Agent(ABC):
+    """An agent without state, which decides for many tables at once.
+
+    A user's own agent need not subclass this: any object with `act(view)` will do.
+    """
+
+    name = "agent"
+    _rng: np.random.Generator | None = None
+
+    @abstractmethod
+    def act_batch(self, views: ViewBatch) -> Array:
+        """A legal action for each view. Draw on `views.chances` alone, so that a seed fixes the games."""
+
+    def action_probabilities_batch(self, views: ViewBatch) -> Array:
+        """For each view, the chance of each of the 57 actions. An agent that mixes must override this."""
+        probabilities = np.zeros_like(views.masks(), dtype=float)
+        probabilities[np.arange(len(views)), self.act_batch(views)] = 1
+        return probabilities
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+
+    def act(self, view: View) -> int:
+        views = _batch_of_one(view)
+        # Shifted by our own generator, so that asking twice samples twice.
+        self._rng = self._rng or np.random.default_rng(0)
+        views.chances[:] = (views.chances + self._rng.random()) % 1
+        return int(self.act_batch(views)[0])
+
+    def action_probabilities(self, view: View) -> Array:
+        return self.action_probabilities_batch(_batch_of_one(view))[0]
+
+
+def _batch_of_one(view: View) -> ViewBatch:
+    if not view.legal_actions:
+        raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
+    return ViewBatch.of([view])
+
+
+def sample_actions(probabilities: Array, chances: Array) -> Array:
+    """For each row, the action at which the running total passes its chance; never one of probability 0."""
+    totals = np.cumsum(probabilities, axis=1, dtype=np.float64)
+    return (totals <= chances[:, None] * totals[:, -1:]).sum(axis=1)

@@ -1,0 +1,100 @@
+"""An agent's results against its rivals, with intervals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scat_env import Rules
+from scat_env.checks import whole_number
+from scat_env.engine.state import Array
+from scat_env.seating import agent_name, resolve_agent
+
+from ..seeds import first_stream
+from .arena import play_duplicate
+
+MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
+Interval = tuple[float, float] | tuple[None, None]
+
+
+@dataclass(frozen=True)
+class Result:
+    """docs/evaluation.md defines each figure."""
+
+    agent: str
+    against: str
+    games: int
+    deals: int
+    mean_reward: float
+    ci95: Interval
+    win_rate: float
+    win_rate_ci95: Interval
+    knock_rate: float
+    knock_success: float | None
+    thirty_one_rate: float
+    seed: int
+    rules: Rules
+
+
+def interval(samples: Array) -> Interval:
+    """Student's 95% interval for the mean of independent samples; one sample gives none."""
+    if len(samples) < 2:
+        return None, None
+    from scipy.special import stdtrit  # slow to import
+
+    margin = stdtrit(len(samples) - 1, 0.975) * samples.std(ddof=1) / math.sqrt(len(samples))
+    return float(samples.mean() - margin), float(samples.mean() + margin)
+
+
+def evaluate(
+    agent: Any,
+    against: Any = "greedy",
+    rules: Rules | None = None,
+    *,
+    games: int = 10_000,
+    seed: int = 0,
+    threads: int = 1,
+    purpose: str = "evaluation",
+) -> Result:
+    """Play `agent` against one rival in all the other seats, or a list of one for each, clockwise.
+
+    `rules` defaults to those that the agent was trained on, or else to one heads-up hand.
+    `purpose="tuning"` deals other cards for the same seed: use it for figures that steer a choice.
+    """
+    agent = resolve_agent(agent)
+    rules = rules or default_rules(agent)
+    rivals, names = _rivals(against, rules.num_players - 1)
+    deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
+    tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads)
+    hands, knocks = tallies["hands"].sum(), tallies["knocks"].sum()
+    return Result(
+        agent=agent_name(agent),
+        against=names,
+        games=deals * rules.num_players,
+        deals=deals,
+        mean_reward=float(tallies["reward"].mean()),
+        ci95=interval(tallies["reward"]),
+        win_rate=float(tallies["won"].mean()),
+        win_rate_ci95=interval(tallies["won"]),
+        knock_rate=float(knocks / hands),
+        knock_success=float(tallies["safe_knocks"].sum() / knocks) if knocks else None,
+        thirty_one_rate=float(tallies["thirty_ones"].sum() / hands),
+        seed=int(seed),
+        rules=rules,
+    )
+
+
+def default_rules(agent: Any) -> Rules:
+    return getattr(agent, "trained_rules", None) or Rules(episode="hand")
+
+
+def _rivals(against: Any, seats: int) -> tuple[Sequence[Any], str]:
+    if not isinstance(against, list | tuple):
+        rival = resolve_agent(against)
+        return [rival] * seats, agent_name(rival)
+    if len(against) != seats:
+        raise ValueError(
+            f"a table of {seats + 1} needs {seats} rivals, one for each seat, not {len(against)}"
+        )
+    rivals = [resolve_agent(rival) for rival in against]
+    return rivals, " + ".join(map(agent_name, rivals))

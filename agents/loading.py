@@ -1,0 +1,121 @@
+"""From a name or a path to an agent."""
+
+import ast
+import hashlib
+import importlib.machinery
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from scat_env.checks import unknown
+
+from . import scripted
+
+
+def _champion() -> Any:
+    from .networks.files import load_champion  # networks load torch, which scripted agents do without
+
+    return load_champion()
+
+
+_BY_NAME: dict[str, Callable[..., Any]] = {**scripted.BY_NAME, "champion": _champion}
+
+
+def load(spec: Any) -> Any:
+    """The agent for a name, a run folder, a model file, `"my_bot.py:MyBot"`, a class or an SB3 model.
+
+    A name may carry settings, as in `"greedy:knock_at=22"`. An agent is returned as it is.
+    """
+    if isinstance(spec, str | os.PathLike):
+        return _from_text(os.fspath(spec))
+    if hasattr(spec, "policy") and hasattr(spec, "predict"):
+        from .networks.agent import NetworkAgent
+
+        return NetworkAgent(spec.policy, name=type(spec).__name__)
+    return _checked(spec, repr(spec))
+
+
+def _from_text(spec: str) -> Any:
+    name, _, settings = spec.strip().partition(":")
+    if name.lower() in _BY_NAME:
+        return _from_name(name.lower(), settings)
+    source, _, member = spec.rpartition(":")
+    if source.lower().endswith(".py"):
+        return _from_source(Path(source).expanduser(), member)
+    path = Path(spec).expanduser()
+    if path.suffix.lower() == ".py":
+        raise ValueError(f"name the agent's class too, as in {spec}:MyBot")
+    if spec and path.exists():
+        from .networks.files import load_network
+
+        return load_network(path)
+    if path.suffix or len(path.parts) > 1:
+        raise ValueError(f"there is no run folder or model file at {spec}")
+    raise ValueError(unknown("agent", spec, _BY_NAME))
+
+
+def _from_name(name: str, settings: str) -> Any:
+    build = _BY_NAME[name]
+    if not settings:
+        return build()
+    valid = list(inspect.signature(build).parameters)
+    keywords = {}
+    for setting in settings.split(","):
+        key, _, text = (part.strip() for part in setting.partition("="))
+        if key not in valid:
+            raise ValueError(unknown(f"{name} setting", key, valid) if valid else f"{name} has no settings")
+        try:
+            keywords[key] = ast.literal_eval(text)
+        except (ValueError, SyntaxError):
+            keywords[key] = text
+    agent = build(**keywords)
+    agent.name = f"{name}:{settings}"
+    return agent
+
+
+def _from_source(path: Path, member: str) -> Any:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    module = _import_file(path)
+    if not hasattr(module, member):
+        classes = [name for name, value in vars(module).items() if hasattr(value, "act")]
+        if not classes:
+            raise ValueError(f"{path} has no class with an act(view) method")
+        raise ValueError(f"{path}: {unknown('class', member, classes)}")
+    return _checked(getattr(module, member), f"{path}:{member}")
+
+
+def _import_file(path: Path) -> ModuleType:
+    # A name of its own for each file, so that two bots called bot.py can meet.
+    name = f"scat_bot_{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
+    module.__file__ = str(path)
+    sys.modules[name] = module
+    sys.path.insert(
+        0, folder := str(path.resolve().parent)
+    )  # as for a script, so it can import its neighbours
+    try:
+        loader.exec_module(module)
+    except Exception as error:
+        del sys.modules[name]
+        raise ValueError(f"{path} could not be imported: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+    return module
+
+
+def _checked(agent: Any, label: str) -> Any:
+    if not callable(getattr(agent, "act", None)):
+        raise ValueError(f"{label} is not an agent: it has no act(view) method")
+    if not isinstance(agent, type):
+        return agent
+    try:
+        return agent()
+    except Exception as error:
+        raise ValueError(f"{label} could not be made: {type(error).__name__}: {error}") from error

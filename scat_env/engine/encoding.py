@@ -1,0 +1,161 @@
+"""A view as the vector that `scat_env.observation` lays out."""
+
+from collections import namedtuple
+from typing import Any
+
+from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, RANK_POINTS
+from ..observation import (
+    COMMON_PIECES,
+    COUNT_SCALE,
+    LAP_STEPS,
+    LIFE_STEPS,
+    LOWEST_SCORE_STEP,
+    PASSED,
+    PLAYING_PHASES,
+    SCORE_STEPS,
+    SEAT_PIECES,
+    THREW,
+    TOOK,
+    block_size,
+    block_slices,
+)
+from ..rules import MAX_PLAYERS
+from .dealing import discardable, left_of
+from .jit import rule, shared_rule
+from .native import count_bits, lowest_bit, write_bits, write_levels
+from .scoring import best_score_after_discard, hand_score
+from .sets import bit, card_points, has, ranks_in, suit_best, suit_total, without_lowest
+from .showdown import lives_to_lose
+from .state import HALVES_PER_POINT, NO_CARD, NOBODY, REDEAL, THIRTY_ONE, Array, Record, SeatView
+
+_COMMON, _SEAT = block_slices(COMMON_PIECES), block_slices(SEAT_PIECES)
+_Common: Any = namedtuple("_Common", _COMMON)  # type: ignore[misc]
+_Seat: Any = namedtuple("_Seat", _SEAT)  # type: ignore[misc]
+AT = _Common(*(piece.start for piece in _COMMON.values()))
+SEAT_AT = _Seat(*(piece.start for piece in _SEAT.values()))
+_COMMON_SIZE, _COMMON_SIZE_FORGETFUL = block_size(COMMON_PIECES), block_size(COMMON_PIECES, memory=False)
+_SEAT_SIZE, _SEAT_SIZE_FORGETFUL = block_size(SEAT_PIECES), block_size(SEAT_PIECES, memory=False)
+
+_PER_SCORE = 1 / THIRTY_ONE
+_PER_CARD_POINT = 1 / max(RANK_POINTS)
+_PER_SUIT_POINT = 1 / sum(sorted(RANK_POINTS)[-HAND_SIZE - 1 :])
+_PER_COUNT = 1 / COUNT_SCALE
+_USUAL_PENNIES = 3
+_HALF_WAY_TRIPLE = 30 * HALVES_PER_POINT
+
+
+@rule
+def _steps(count: int, most: int) -> int:
+    """A thermometer: the lowest `count` bits."""
+    return bit(min(max(count, 0), most)) - 1
+
+
+@rule
+def _encode_hand(view: SeatView, out: Array) -> None:
+    public, hand = view.public, view.hand
+    write_bits(out, AT.hand, NUM_CARDS, hand)
+    write_bits(out, AT.score_without, NUM_CARDS, 0)
+    score, rest, may_go = 0, hand, discardable(public, hand)
+    while rest:
+        card = lowest_bit(rest)
+        left = hand_score(public.rules, hand & ~bit(card))
+        out[AT.score_without + card] = left * _PER_SCORE
+        score = max(score, left if has(may_go, card) else 0)
+        rest = without_lowest(rest)
+    with_top = 0
+    if count_bits(hand) == HAND_SIZE:
+        score = hand_score(public.rules, hand)
+        with_top = best_score_after_discard(public.rules, hand | bit(public.top + 0), hand)
+    for suit in range(NUM_SUITS):
+        out[AT.suit_totals + suit] = suit_total(hand, suit) * _PER_SUIT_POINT
+        out[AT.suit_counts + suit] = count_bits(ranks_in(hand, suit)) / (HAND_SIZE + 1)
+    out[AT.score] = score * _PER_SCORE
+    out[AT.score_with_top] = with_top * _PER_SCORE
+    steps = _steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
+    write_bits(out, AT.score_steps, SCORE_STEPS, steps)
+
+
+@rule
+def _encode_table(public: Record, out: Array) -> None:
+    top, players = public.top + 0, count_bits(public.in_game)
+    write_bits(out, AT.top_suit, NUM_SUITS, 0 if top == NO_CARD else bit(top // NUM_RANKS))
+    write_bits(out, AT.top_rank, NUM_RANKS, 0 if top == NO_CARD else bit(top % NUM_RANKS))
+    out[AT.top_points] = card_points(top) * _PER_CARD_POINT
+    write_bits(out, AT.phase, PLAYING_PHASES, bit(public.phase + 0))
+    out[AT.knocked] = public.knocker != NOBODY
+    out[AT.turn] = min(public.turn, public.rules.max_turns) / public.rules.max_turns
+    laps = public.turn / players
+    out[AT.laps] = min(laps * _PER_COUNT, 1.0)
+    write_bits(out, AT.lap_steps, LAP_STEPS, _steps(int(laps), LAP_STEPS))
+    out[AT.stock] = public.stock_size * (1 / NUM_CARDS)
+    out[AT.players] = players * (1 / MAX_PLAYERS)
+
+
+@rule
+def _encode_rules(rules: Record, out: Array) -> None:
+    out[AT.match] = rules.match
+    out[AT.pays_win] = rules.pays_win
+    out[AT.three_of_a_kind] = max(0, rules.three_of_a_kind - _HALF_WAY_TRIPLE + 1) / 2
+    out[AT.straight_flush] = rules.straight_flush
+    out[AT.min_knock] = rules.min_knock * _PER_SCORE
+    out[AT.knock_penalty] = 1 - 1 / rules.knock_penalty
+    out[AT.stand_pat] = rules.stand_pat
+    out[AT.stock_out] = rules.stock_out / REDEAL
+
+
+@rule
+def _finished_seats(public: Record) -> int:
+    """The knocker, and the seats from there up to the one to move."""
+    if public.knocker == NOBODY or public.to_move == NOBODY:
+        return 0
+    from_knocker, before_mover = -bit(public.knocker + 0), bit(public.to_move + 0) - 1
+    between = from_knocker & before_mover if public.knocker < public.to_move else from_knocker | before_mover
+    return between & public.in_game
+
+
+@rule
+def _encode_seat(view: SeatView, seat: int, out: Array) -> None:
+    public = view.public
+    pennies = public.seats[seat].lives
+    write_bits(out, SEAT_AT.life_steps, LIFE_STEPS, _steps(lives_to_lose(public, seat), LIFE_STEPS))
+    out[SEAT_AT.pennies] = pennies / (pennies + _USUAL_PENNIES)
+    out[SEAT_AT.dealer] = seat == public.dealer
+    out[SEAT_AT.knocker] = seat == public.knocker
+    out[SEAT_AT.to_move] = seat == public.to_move
+    out[SEAT_AT.plays_next] = seat == left_of(public, view.seat)
+    out[SEAT_AT.finished] = has(_finished_seats(public), seat)
+
+
+@rule
+def _encode_memory(known: Record, out: Array) -> None:
+    took, threw, passed = known.took, known.threw, known.passed
+    write_levels(out, SEAT_AT.cards, NUM_CARDS, (took, threw, passed), (TOOK, THREW, PASSED))
+    for suit in range(NUM_SUITS):
+        out[SEAT_AT.took_totals + suit] = suit_total(took, suit) * _PER_SUIT_POINT
+        out[SEAT_AT.threw_best + suit] = suit_best(threw, suit) * _PER_CARD_POINT
+        out[SEAT_AT.passed_best + suit] = suit_best(passed, suit) * _PER_CARD_POINT
+    out[SEAT_AT.draws] = min(known.draws + 0, COUNT_SCALE) * _PER_COUNT
+    out[SEAT_AT.takes] = min(known.takes + 0, COUNT_SCALE) * _PER_COUNT
+    out[SEAT_AT.took_last] = known.took_last
+    out[SEAT_AT.threw_last] = card_points(known.threw_last + 0) * _PER_CARD_POINT
+
+
+@shared_rule
+def encode(view: SeatView, memory: bool, out: Array) -> None:
+    """Write every element of `out`."""
+    public = view.public
+    _encode_hand(view, out)
+    _encode_table(public, out)
+    _encode_rules(public.rules, out)
+    if memory:
+        write_bits(out, AT.buried, NUM_CARDS, public.buried)
+    start = _COMMON_SIZE if memory else _COMMON_SIZE_FORGETFUL
+    seat = view.seat
+    for _ in range(public.rules.num_players):
+        block = out[start:]
+        _encode_seat(view, seat, block)
+        if memory:
+            _encode_memory(public.seats[seat], block)
+        start += _SEAT_SIZE if memory else _SEAT_SIZE_FORGETFUL
+        seat = seat + 1 if seat + 1 < public.rules.num_players else 0
+    write_bits(out, start, NUM_ACTIONS, view.legal)

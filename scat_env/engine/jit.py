@@ -1,0 +1,95 @@
+"""How functions are compiled and cached.
+
+`rule` marks a function that compiled code calls; `kernel` marks one that Python calls.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Nothing compiled allocates, so arrays need no reference counts; and nothing divides by zero.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
+_ENGINE = Path(__file__).parent
+_CONSTANTS = [_ENGINE.parent / name for name in ("cards.py", "observation.py", "rules.py")]
+_compiled_modules: set[str] = set()
+
+
+def rule(function: F) -> F:
+    return cast(F, register_jitable(forceinline=True, **_INNER_OPTIONS)(function))
+
+
+def shared_rule(function: F) -> F:
+    """A large rule with several callers, which would be slow to compile if each had a copy."""
+    return cast(F, register_jitable(**_INNER_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    with _cache_for(function) as cached:
+        return cast(F, numba.njit(nogil=True, cache=cached, **_INNER_OPTIONS)(function))
+
+
+def callback(function: Callable[..., Any], signature: Any, source: Callable[..., Any]) -> Any:
+    """Compile `function` now, to be called by its address. It is cached with the code of `source`."""
+    function.__qualname__ = f"{source.__module__}.{source.__qualname__}"  # names its cache file
+    with _cache_for(source) as cached:
+        return numba.cfunc(signature, cache=cached, **_OPTIONS)(function)
+
+
+@contextlib.contextmanager
+def _cache_for(function: Callable[..., Any]) -> Iterator[bool]:
+    _compiled_modules.add(function.__module__)
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder or users_folder
+    try:
+        yield folder is not None
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+@functools.cache
+def _cache_folder(package: Path) -> str | None:
+    """A folder named after the sources, as numba's own check misses a changed callee in another file."""
+    digest = hashlib.sha256()
+    for source in sorted({*_CONSTANTS, *_ENGINE.glob("*.py"), *package.glob("*.py")}):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("scat-env")
+    folder = Path(root, digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+class _CompileNotice(event.Listener):
+    """Says, once, why the first use pauses."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__ in _compiled_modules:
+            self.said = True
+            print("scat-env: compiling the engine; later runs load it from the cache", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

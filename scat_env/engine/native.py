@@ -1,0 +1,85 @@
+"""The few machine operations that numba has no name for, written in portable LLVM."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+_LANES = 16
+_I32 = ir.IntType(32)
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest set bit, or 64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _store_levels(builder: Any, first: Any, width: int, layers: list[tuple[Any, Any]]) -> None:
+    """Store `width` numbers: each is the level of the first layer whose bit is set, or zero."""
+    number = first.type.pointee
+    for start in range(0, width, _LANES):
+        lanes = min(_LANES, width - start)
+        vector = ir.VectorType(number, _LANES)
+        values = ir.Constant(vector, None)
+        for bits, level in reversed(layers):
+            chunk = builder.trunc(builder.lshr(bits, bits.type(start)), ir.IntType(_LANES))
+            chosen = builder.bitcast(chunk, ir.VectorType(ir.IntType(1), _LANES))
+            one = builder.insert_element(ir.Constant(vector, None), level, _I32(0))
+            everywhere = builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_I32, _LANES), None))
+            values = builder.select(chosen, everywhere, values)
+        kept = ir.Constant(ir.VectorType(_I32, lanes), [_I32(lane) for lane in range(lanes)])
+        values = builder.shuffle_vector(values, values, kept)
+        target = builder.bitcast(builder.gep(first, [_I32(start)]), values.type.as_pointer())
+        builder.store(values, target, align=1)
+
+
+@intrinsic(prefer_literal=True)
+def write_bits(typing: Any, out: Any, start: Any, width: Any, bits: Any) -> Any:
+    """`out[start + i] = bit i of bits` for i below `width`, a constant; `out` is contiguous."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = _element(context, builder, out, args[0], args[1])
+        _store_levels(builder, first, width.literal_value, [(args[3], first.type.pointee(1))])
+
+    return types.void(out, types.int64, width, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def write_levels(typing: Any, out: Any, start: Any, width: Any, sets: Any, levels: Any) -> Any:
+    """As `write_bits`, with the level of the first of several bit sets that has the bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        layers = zip(*(cgutils.unpack_tuple(builder, values) for values in args[3:]), strict=True)
+        first = _element(context, builder, out, args[0], args[1])
+        _store_levels(builder, first, width.literal_value, list(layers))
+
+    return types.void(out, types.int64, width, sets, types.UniTuple(out.dtype, len(levels))), emit
+
+
+@intrinsic
+def call_policy(typing: Any, policy: Any, public: Any, seat: Any, hand: Any, legal: Any, chance: Any) -> Any:
+    """Call the function at `policy.address` with these same arguments."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        field = cgutils.get_record_member(builder, args[0], policy.offset("address"), word)
+        function = ir.FunctionType(word, [arg.type for arg in args])
+        return builder.call(builder.inttoptr(builder.load(field), function.as_pointer()), args)
+
+    return types.int64(policy, public, types.int64, types.int64, types.int64, types.float64), emit

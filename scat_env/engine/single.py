@@ -1,0 +1,65 @@
+"""Entry points for one table, and for views."""
+
+from ..cards import NUM_ACTIONS
+from .chance import agent_chance
+from .dealing import moves_open_to, start_episode, visible_hand
+from .encoding import encode
+from .jit import kernel, rule
+from .moves import play
+from .native import write_bits
+from .scoring import hand_score
+from .sets import has
+from .state import Array, Record, SeatView
+
+REFUSED = -2
+HAND_ENDED = 100  # added to the seat to move
+
+
+@kernel
+def start_one(tables: Array, setup: Array) -> int:
+    start_episode(tables[0], setup[0])
+    return tables[0].public.to_move
+
+
+@kernel
+def step_one(tables: Array, logs: Array, action: int) -> int:
+    """Returns the seat to move, plus HAND_ENDED if a hand ended; or REFUSED."""
+    table = tables[0]
+    if not has(table.legal, action):
+        return REFUSED
+    hands = table.public.hands
+    play(table, logs[0], action)
+    return table.public.to_move + (HAND_ENDED if table.public.hands > hands else 0)
+
+
+@kernel
+def observe_one(tables: Array, seat: int, memory: bool, observation: Array, mask: Array) -> None:
+    table = tables[0]
+    view = SeatView(table.public, seat, visible_hand(table, seat), moves_open_to(table, seat))
+    encode(view, memory, observation)
+    write_bits(mask, 0, NUM_ACTIONS, view.legal)
+
+
+@kernel
+def score_cards(tables: Array, cards: int) -> int:
+    return hand_score(tables[0].public.rules, cards)
+
+
+@rule
+def _copy_view(table: Record, seat: int, out: Record) -> None:
+    out.public = table.public
+    out.seat, out.hand, out.legal = seat, visible_hand(table, seat), moves_open_to(table, seat)
+    out.chance = agent_chance(table)
+
+
+@kernel
+def copy_views(tables: Array, rows: Array, seats: Array, views: Array) -> None:
+    for place in range(len(rows)):
+        _copy_view(tables[rows[place]], seats[place], views[place])
+
+
+@kernel
+def encode_views(views: Array, memory: bool, observations: Array) -> None:
+    for row in range(len(views)):
+        view = views[row]
+        encode(SeatView(view.public, view.seat, view.hand, view.legal), memory, observations[row])

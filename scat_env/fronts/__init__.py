@@ -1,0 +1,1 @@
+"""The engine behind each library's interface. No rules live here."""

@@ -1,0 +1,197 @@
+"""The PettingZoo AEC front. It does its own checks, as PettingZoo's wrappers cost more than the game."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from ..cards import NUM_ACTIONS, NUM_CARDS, illegal_move_text, parse_action
+from ..checks import flag, unknown
+from ..engine.single import HAND_ENDED, REFUSED, observe_one, step_one
+from ..engine.state import NOBODY, Array
+from ..game import Game
+from ..observation import observation_size
+from ..render import RENDER_FPS, RENDER_MODES, Renderer
+from ..rules import rules_from
+from ..view import View
+from .spaces import action_space, unit_box
+
+
+class ScatAEC(AECEnv):
+    """Scat with one agent in each seat. An illegal move raises ValueError and changes nothing."""
+
+    metadata = {  # noqa: RUF012
+        "name": "scat_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(self, *, memory: bool = True, render_mode: str | None = None, **options: Any) -> None:
+        super().__init__()
+        self.rules = rules_from(options, "memory", "render_mode")
+        self.memory = flag("memory", memory)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        players = self.rules.num_players
+        self.possible_agents = [f"player_{seat}" for seat in range(players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._width = observation_size(players, self.memory)
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
+        self.action_spaces = {agent: action_space() for agent in self.possible_agents}
+        self.state_space = unit_box(observation_size(players) - NUM_ACTIONS + (players + 1) * NUM_CARDS)
+        self._game: Game | None = None
+
+    def _new_observation_space(self) -> spaces.Dict:
+        mask = spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
+        return spaces.Dict({"observation": unit_box(self._width), "action_mask": mask})
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if self._game is None:
+            self._game = Game(self.rules, seed, options)
+        else:
+            self._game.reset(seed, options)
+        self.agents = agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos = {agent: {"hands": 0, "losses": np.zeros(len(agents), np.int64)} for agent in agents}
+        self.agent_selection = agents[self._game.to_move or 0]
+        self._skip_agent_selection = None
+        self._over = self._just_paid = False
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        game = self._game or self._refuse_before_reset("step")
+        if self._over:
+            if not self.agents:
+                raise RuntimeError("the game is over and every agent has left it: call reset()")
+            self._was_dead_step(action)
+            return
+        action = parse_action(action)
+        result = step_one(game._tables, game._logs, action)
+        if result == REFUSED:
+            self._on_illegal(game, action)
+            return
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if result >= HAND_ENDED + NOBODY:
+            self._settle_hand(game, result - HAND_ENDED)
+        else:
+            self.agent_selection = self.possible_agents[result]
+            if self._just_paid:
+                self.rewards = dict.fromkeys(self.agents, 0.0)
+                self._just_paid = False
+        if self.render_mode == "human":
+            self.render()
+
+    def _on_illegal(self, game: Game, action: int) -> None:
+        raise ValueError(f"{self.agent_selection}: {illegal_move_text(action, game.legal_actions)}")
+
+    def _settle_hand(self, game: Game, to_move: int) -> None:
+        table, players = game._tables[0], self.rules.num_players
+        unpaid, public = table["seats"]["unpaid"], table["public"]
+        self._pay(unpaid[:players].tolist())
+        unpaid.fill(0.0)
+        hands, losses = int(public["hands"]), public["seats"]["last_loss"][:players]
+        self.infos = {agent: {"hands": hands, "losses": losses.astype(np.int64)} for agent in self.agents}
+        if to_move == NOBODY:
+            self._terminate()
+        else:
+            self.agent_selection = self.possible_agents[to_move]
+
+    def _pay(self, rewards: list[float]) -> None:
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._accumulate_rewards()
+        self._just_paid = True
+
+    def _terminate(self) -> None:
+        self._over = True
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.agent_selection = self.agents[0]
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        game = self._game or self._refuse_before_reset("observe")
+        observation, mask = np.empty(self._width, np.float32), np.empty(NUM_ACTIONS, np.int8)
+        observe_one(game._tables, self._seat_of(agent), self.memory, observation, mask)
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:
+        if self._game is None:
+            self._refuse_before_reset("last")
+        agent = self.agent_selection
+        observation = self.observe(agent) if observe else None
+        return (
+            observation,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            False,
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._game is None:
+            self._refuse_before_reset("agent_iter")
+        return self._agents_in_turn(max_iter)
+
+    def _agents_in_turn(self, turns: int) -> Iterator[str]:
+        while self.agents and turns > 0:
+            turns -= 1
+            yield self.agent_selection
+
+    def view(self, agent: str) -> View:
+        """What this agent may know, as an agent's `act` takes it."""
+        return (self._game or self._refuse_before_reset("view")).view(self._seat_of(agent))
+
+    def state(self) -> Array:
+        """`player_0`'s vector with memory and without its mask, then each seat's cards, then the stock's."""
+        game = self._game or self._refuse_before_reset("state")
+        planes = np.zeros((self.rules.num_players + 1, NUM_CARDS), np.float32)
+        for plane, cards in zip(planes, (*game.cards, game.stock), strict=True):
+            plane[list(cards)] = 1
+        return np.concatenate([game.view(0).observation()[:-NUM_ACTIONS], planes.ravel()])
+
+    def render(self) -> Array | str | None:
+        return self._renderer.render(self._game or self._refuse_before_reset("render"))
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except KeyError:
+            raise ValueError(unknown("agent", agent, self.possible_agents)) from None
+
+    def _refuse_before_reset(self, method: str) -> Game:
+        raise RuntimeError(f"call reset() before {method}()")
+
+
+class ForfeitingScatAEC(ScatAEC):
+    """An illegal move ends the game, and costs its player as much as legal play ever could."""
+
+    def _on_illegal(self, game: Game, action: int) -> None:
+        offender, rules = self._seats[self.agent_selection], self.rules
+        if rules.reward == "win":
+            penalty = 1.0
+        else:
+            survivable = game.view(offender).lives[offender] + rules.free_ride - 1
+            penalty = float(rules.knock_penalty + (survivable if rules.episode == "match" else 0))
+        warnings.warn(
+            f"{self.agent_selection} forfeits: {illegal_move_text(action, game.legal_actions)}", stacklevel=3
+        )
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        share = penalty / (rules.num_players - 1)
+        self._pay([-penalty if seat == offender else share for seat in range(rules.num_players)])
+        game._tables["legal"], game._tables["public"]["to_move"] = 0, NOBODY
+        self._terminate()

@@ -1,0 +1,123 @@
+"""The native Stable-Baselines3 front."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from ..buffers import Outcomes, Sights
+from ..engine.state import Array
+from ..render import RENDER_FPS, Renderer
+from ..rules import rules_from
+from ..seating import Seating
+from ..tables import Tables
+from .spaces import action_space, unit_box
+
+
+class ScatVecEnv(VecEnv):
+    """Many tables of `Scat-v0` as an SB3 `VecEnv`, with action masks."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int,
+        *,
+        opponents: Any = "greedy",
+        memory: bool = True,
+        illegal: str = "replace",
+        threads: int = 1,
+        render_mode: str | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
+        self.rules = rules_from(options, "opponents", "memory", "illegal", "threads", "render_mode", "seed")
+        self._renderer = Renderer(render_mode, self.metadata["render_modes"])
+        self.render_mode = self._renderer.mode
+        seating = Seating.around_learner(self.rules, opponents)
+        self._tables = Tables(self.rules, num_envs, seating, memory, threads, illegal)
+        self._tables.seed(seed)
+        self._final = self._tables.new_sights()
+        super().__init__(self._tables.count, unit_box(self._tables.width), action_space())
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next reset. SB3's own method would draw on NumPy's global state when given None."""
+        return super().seed(int(np.random.default_rng().integers(2**32)) if seed is None else seed)
+
+    def reset(self) -> Array:
+        self._tables.seed(self._seeds)
+        self._sights = self._tables.new_sights()
+        if all(options == self._options[0] for options in self._options):
+            self._tables.reset(self._sights, self._options[0])
+        else:
+            for row, options in enumerate(self._options):
+                last = row == self.num_envs - 1
+                self._tables.reset(self._sights if last else None, options, np.arange(self.num_envs) == row)
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = _infos(self._sights, np.zeros(self.num_envs, bool))
+        return self._sights.observations
+
+    def step_async(self, actions: Array) -> None:
+        self._require_reset("step")
+        self._actions = self._tables.checked(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        self._sights, outcomes = self._tables.new_sights(), Outcomes.empty(self.num_envs, 1)
+        self._tables.step_and_restart(self._actions, self._sights, outcomes, self._final)
+        infos = _infos(self._sights, outcomes.replaced)
+        rows = np.flatnonzero(outcomes.ended)
+        final = Sights(*(array[rows] for array in self._final))
+        last_steps = zip(
+            rows.tolist(), _infos(final, outcomes.replaced[rows]), final.observations, strict=True
+        )
+        for row, info, observation in last_steps:
+            self.reset_infos[row] = infos[row] | {"illegal_action": False}
+            infos[row] = info | {"terminal_observation": observation}
+        return self._sights.observations, outcomes.rewards[:, 0].astype(np.float32), outcomes.ended, infos
+
+    def action_masks(self) -> Array:
+        self._require_reset("action_masks")
+        return self._sights.masks.astype(bool)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        rows = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[rows])
+        if method_name == "render":
+            return [self._renderer.render(self._tables.game(row)) for row in rows]
+        raise AttributeError(f"the tables of a ScatVecEnv offer action_masks and render, not {method_name!r}")
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: a ScatVecEnv's options are fixed when it is made")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Array | None]:
+        self._require_reset("render")
+        return self.env_method("render")
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _require_reset(self, method: str) -> None:
+        if not self._tables.started:
+            raise gymnasium.error.ResetNeeded(f"call reset() before {method}()")
+
+
+def _infos(sights: Sights, replaced: Array) -> list[dict[str, Any]]:
+    columns = zip(sights.masks, sights.hands.tolist(), sights.losses, replaced.tolist(), strict=True)
+    return [
+        {"action_mask": mask, "hands": hands, "losses": losses, "illegal_action": illegal}
+        for mask, hands, losses, illegal in columns
+    ]

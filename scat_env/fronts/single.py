@@ -1,0 +1,96 @@
+"""The Gymnasium front: one learner at seat 0, with opponents in the other seats."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from ..buffers import Outcomes
+from ..cards import parse_action
+from ..engine.state import Array
+from ..render import RENDER_FPS, RENDER_MODES, Renderer
+from ..rules import rules_from
+from ..seating import Seating
+from ..starting import STREAMS, stream_from
+from ..tables import Tables
+from ..view import View
+from .spaces import action_space, unit_box
+
+
+class ScatEnv(gymnasium.Env[Array, Any]):
+    """`Scat-v0` and `ScatHand-v0`."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        opponents: Any = "greedy",
+        memory: bool = True,
+        illegal: str = "replace",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.rules = rules_from(options, "opponents", "memory", "illegal", "render_mode")
+        self._renderer = Renderer(render_mode)
+        self.render_mode = self._renderer.mode
+        seating = Seating.around_learner(self.rules, opponents)
+        self._tables = Tables(self.rules, 1, seating, memory, illegal=illegal)
+        self.observation_space = unit_box(self._tables.width)
+        self.action_space = action_space()
+        self._sights, self._outcomes = self._tables.new_sights(), Outcomes.empty(1, 1)
+        self._action = np.zeros(1, np.int64)
+        self._followed: np.random.Generator | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if seed is not None:
+            super().reset(seed=stream_from(seed))
+            self._tables.seed(seed)
+        elif self.np_random is not self._followed:  # never seeded, or handed a generator
+            self._tables.seed(int(self.np_random.integers(STREAMS, dtype=np.uint64)))
+        self._followed = self._np_random
+        self._tables.reset(self._sights, options)
+        return self._report(False)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        tables, outcomes = self._started("step"), self._outcomes
+        self._action[0] = parse_action(action)
+        if tables.strict:
+            tables.checked(self._action)
+        tables.step(self._action, self._sights, outcomes)
+        observation, info = self._report(outcomes.replaced.item())
+        return observation, outcomes.rewards.item(), outcomes.ended.item(), False, info
+
+    def _report(self, replaced: bool) -> tuple[Array, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        observations, masks, _, hands, losses = self._sights
+        return observations.flatten(), {
+            "action_mask": masks.flatten(),
+            "hands": hands.item(),
+            "losses": losses.flatten(),
+            "illegal_action": replaced,
+        }
+
+    def action_masks(self) -> Array:
+        """The legal actions, as sb3-contrib asks for them."""
+        self._started("action_masks")
+        return self._sights.masks[0].astype(bool)
+
+    def view(self) -> View:
+        """What the learner may know, as an agent's `act` takes it."""
+        return self._started("view").callers_view(0)
+
+    def render(self) -> Any:
+        return self._renderer.render(self._started("render").game(0))
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _started(self, method: str) -> Tables:
+        if not self._tables.started:
+            raise ResetNeeded(f"call reset() before {method}()")
+        return self._tables

@@ -1,0 +1,101 @@
+"""One table with nothing hidden, stepped from Python."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .cards import HAND_SIZE, illegal_move_text, members, parse_action, parse_cards
+from .checks import whole_number
+from .engine.single import REFUSED, score_cards, start_one, step_one
+from .engine.state import TABLE, Array, new_tables
+from .rules import Rules, rules_from
+from .starting import setup_from, stream_from
+from .view import View, points, views_at
+
+_FIRST_ROW = np.zeros(1, np.int64)
+
+
+class Game:
+    """A game in progress, for search and analysis. It knows every card: hand agents only its views."""
+
+    def __init__(
+        self, rules: Rules | None = None, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        self.rules = rules or Rules()
+        self._tables, self._logs = new_tables(self.rules, 1)
+        self._tables["stream"] = stream_from(seed)
+        self.reset(options=options)
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal a new episode. `options` may give its first `deck`, `dealer` and `lives`."""
+        setup = setup_from(self.rules, options)
+        if seed is not None:
+            self._tables["stream"], self._tables["episodes"] = stream_from(seed), 0
+        start_one(self._tables, setup)
+
+    def step(self, action: int) -> None:
+        action = parse_action(action)
+        if step_one(self._tables, self._logs, action) == REFUSED:
+            over = self.to_move is None
+            raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))
+
+    @property
+    def to_move(self) -> int | None:
+        """The seat to move, or None when the episode is over."""
+        seat = int(self._tables["public"]["to_move"][0])
+        return None if seat < 0 else seat
+
+    @property
+    def legal_actions(self) -> tuple[int, ...]:
+        return members(int(self._tables["legal"][0]))
+
+    @property
+    def returns(self) -> tuple[float, ...]:
+        """By seat, the rewards of the episode so far."""
+        return tuple(self._tables["seats"]["unpaid"][0, : self.rules.num_players].tolist())
+
+    @property
+    def cards(self) -> tuple[tuple[int, ...], ...]:
+        """By seat, the cards held."""
+        return tuple(map(members, self._tables["seats"]["hand"][0, : self.rules.num_players].tolist()))
+
+    @property
+    def stock(self) -> tuple[int, ...]:
+        """The cards in the stock, sorted: their order is settled only as they are drawn."""
+        return tuple(sorted(self._tables["stock"][0, : self._tables["public"]["stock_size"][0]].tolist()))
+
+    def view(self, seat: int) -> View:
+        seat = whole_number("seat", seat, 0, self.rules.num_players - 1)
+        return views_at(self.rules, self._tables, self._logs, _FIRST_ROW, np.array([seat]))[0]
+
+    def copy(self) -> "Game":
+        """An independent game that goes on identically."""
+        return game_at(self.rules, self._tables, self._logs, 0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Compiled calls recognise the dtype fastest by identity.
+        vars(self).update(state, _tables=state["_tables"].view(TABLE))
+
+
+def game_at(rules: Rules, tables: Array, logs: Array, row: int) -> Game:
+    """A copy of one table of a batch."""
+    game = Game.__new__(Game)
+    game.rules = rules
+    game._tables = tables[row : row + 1].view(np.uint8).copy().view(TABLE)  # bytes copy far faster
+    game._logs = logs[row : row + 1].copy()
+    return game
+
+
+def score(cards: Iterable[int | str], **options: Any) -> float:
+    """What three cards score under the given rule options: `score(["KS", "10S", "4H"])` is 20."""
+    numbers = parse_cards("a hand", cards)
+    if len(numbers) != HAND_SIZE:
+        raise ValueError(f"a hand has {HAND_SIZE} cards, not {len(numbers)}")
+    return points(score_cards(_table_for(rules_from(options)), sum(1 << card for card in numbers)))
+
+
+@functools.lru_cache(maxsize=64)
+def _table_for(rules: Rules) -> Array:
+    return new_tables(rules, 1)[0]

@@ -1,0 +1,81 @@
+"""The game's options, checked once."""
+
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from .checks import flag, one_of, unknown, whole_number
+
+MAX_PLAYERS = 9
+MAX_SCORE = 31
+# These two keep a table's counters within 16 bits.
+MAX_LIVES = 1_000
+MAX_TURNS = 100_000
+STOCK_OUTS = ("showdown", "reshuffle", "redeal")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """What is played and what it pays. docs/rules.md explains each option."""
+
+    num_players: int = 2
+    lives: int = 3
+    free_ride: bool = True
+    three_of_a_kind: float | None = None
+    straight_flush: bool = False
+    min_knock: int = 0
+    throw_down: bool = False
+    stock_out: str = "showdown"
+    max_turns: int = 100
+    knock_penalty: int = 2
+    stand_pat: bool = False
+    episode: str = "match"
+    reward: str | None = None  # None becomes the episode's default
+
+    def __post_init__(self) -> None:
+        episode = one_of("episode", self.episode, ("match", "hand"))
+        checked = {
+            "num_players": whole_number("num_players", self.num_players, 2, MAX_PLAYERS),
+            "lives": whole_number("lives", self.lives, 1, MAX_LIVES),
+            "free_ride": flag("free_ride", self.free_ride),
+            "three_of_a_kind": _three_of_a_kind(self.three_of_a_kind),
+            "straight_flush": flag("straight_flush", self.straight_flush),
+            "min_knock": whole_number("min_knock", self.min_knock, 0, MAX_SCORE),
+            "throw_down": flag("throw_down", self.throw_down),
+            "stock_out": one_of("stock_out", self.stock_out, STOCK_OUTS),
+            "max_turns": whole_number("max_turns", self.max_turns, 1, MAX_TURNS),
+            "knock_penalty": whole_number("knock_penalty", self.knock_penalty, 1, MAX_LIVES),
+            "stand_pat": flag("stand_pat", self.stand_pat),
+            "episode": episode,
+            "reward": _reward(self.reward, episode),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+RULE_NAMES = tuple(field.name for field in fields(Rules))
+
+
+def rules_from(options: dict[str, Any], *other_names: str) -> Rules:
+    """Rules from keywords; `other_names` are the caller's own options, offered for a misspelling."""
+    for name in options:
+        if name not in RULE_NAMES:
+            raise ValueError(unknown("option", name, RULE_NAMES + other_names))
+    return Rules(**options)
+
+
+def _three_of_a_kind(points: Any) -> float | None:
+    if points is None:
+        return None
+    if not isinstance(points, Real) or points not in (30, 30.5):
+        raise ValueError(f"three_of_a_kind must be None, 30 or 30.5, not {points!r}")
+    return 30 if points == 30 else 30.5
+
+
+def _reward(reward: str | None, episode: str) -> str:
+    if reward is None:
+        return "win" if episode == "match" else "lives"
+    reward = one_of("reward", reward, ("win", "lives"))
+    if reward == "win" and episode == "hand":
+        raise ValueError("reward='win' needs episode='match': one hand has no winner, so use reward='lives'")
+    return reward
