@@ -38,7 +38,6 @@ class View:
     """A read-only snapshot of one seat's knowledge. docs/agents.md lists the fields."""
 
     __slots__ = ("_log", "_public", "_record", "_rules")
-    _FIELDS = ["seat", "hand", "top", "stock_size", "lives", "in_game", "knocker", "legal_actions", "rules", "dealer", "turn", "to_move", "phase", "upcard", "history", "buried", "known", "hands", "last_hand"]
 
     def __init__(self, rules: Rules, record: Any, log: Array) -> None:
         self._rules = rules
@@ -152,7 +151,9 @@ class View:
         return ViewBatch.of([self]).observations(memory)[0]
 
     def _values(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self._FIELDS)
+        return tuple(
+            getattr(self, name) for name, member in vars(View).items() if isinstance(member, property)
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._values() == other._values()
