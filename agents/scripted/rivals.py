@@ -1,0 +1,84 @@
+"""What the rivals' moves say about their hands. Strengths are in points."""
+
+from scat_env.cards import NUM_RANKS, NUM_SUITS
+from scat_env.engine.dealing import left_of
+from scat_env.engine.jit import rule, shared_rule
+from scat_env.engine.native import count_bits
+from scat_env.engine.scoring import suit_score
+from scat_env.engine.sets import card_points, ranks_in, suit_best, suit_total
+from scat_env.engine.state import HALVES_PER_POINT, NO_CARD, Record
+from scat_env.rules import MAX_SCORE
+
+# Features are measured from a typical value, so that a weight can be tuned without moving the rest.
+_TYPICAL_CARD = 7
+_TYPICAL_SUIT = 70  # unseen points
+_TEN = 10
+_ACE = 11
+_GIFT_OF_THIRTY_ONE = 30.0
+
+
+@rule
+def progress(turns: int) -> float:
+    """Rises from 0 toward 1 as a hand does: fast at first."""
+    return turns / (turns + 3)
+
+
+@rule
+def _strength(weights: Record, rival: Record, unseen: int) -> float:
+    """How far a rival has come since the deal."""
+    turns = rival.draws + rival.takes + 0
+    if rival.threw_last == NO_CARD:
+        return weights.rival_unmoved
+    strength = weights.rival_progress * progress(turns) + weights.rival_turns * min(turns, 12)
+    thrown = card_points(rival.threw_last + 0)
+    if rival.took_last:
+        strength += weights.rival_just_took + weights.rival_swapped_out * (thrown - _TYPICAL_CARD)
+    else:
+        strength += weights.rival_threw * (thrown - _TYPICAL_CARD) + weights.rival_threw_ace * (
+            thrown == _ACE
+        )
+    refused = 0
+    for suit in range(NUM_SUITS):
+        refused += suit_best(rival.passed, suit)
+    strength += weights.rival_passed * (refused / turns - _TYPICAL_CARD)
+    if rival.took:
+        known = suit_score(rival.took) // HALVES_PER_POINT
+        strength += weights.rival_took + weights.rival_known * (known - _TEN)
+        strength += weights.rival_known_pair * (known > _ACE)
+        for suit in range(NUM_SUITS):
+            if suit_total(rival.took, suit) == known:
+                strength += weights.rival_outs * (suit_total(unseen, suit) - _TYPICAL_SUIT)
+                # Whoever throws from the suit that they collect has three better ones.
+                strength += weights.rival_full_suit * (ranks_in(rival.threw, suit) != 0)
+    return strength
+
+
+@rule
+def table_strength(weights: Record, public: Record, seat: int, unseen: int) -> float:
+    """Between the rivals' mean strength and the weakest's, who is the one to stay ahead of."""
+    weakest, total = float(MAX_SCORE), 0.0
+    other = left_of(public, seat)
+    while other != seat:
+        strength = _strength(weights, public.seats[other], unseen)
+        if other == public.knocker:
+            strength += weights.rival_knocked
+        weakest, total = min(weakest, strength), total + strength
+        other = left_of(public, other)
+    mean = total / (count_bits(public.in_game) - 1)
+    return mean + weights.rival_weakest * (weakest - mean)
+
+
+@shared_rule
+def gift(weights: Record, rival: Record, card: int) -> float:
+    """What it costs to leave this card on the pile for the rival."""
+    suit, points = card // NUM_RANKS, card_points(card)
+    known, held = suit_total(rival.took, suit), count_bits(ranks_in(rival.took, suit))
+    if held == 2 and known + points == MAX_SCORE:
+        return _GIFT_OF_THIRTY_ONE
+    size = points + weights.gift_ten * (points >= _TEN) + weights.gift_ace * (points == _ACE)
+    if held:
+        return weights.gift_suited + size * (weights.gift_suited_size + weights.gift_known * (known - _TEN))
+    interest = weights.gift_other_suit if rival.took else weights.gift_unknown
+    interest -= weights.gift_passed * suit_best(rival.passed, suit)
+    interest -= weights.gift_threw * suit_best(rival.threw, suit)
+    return size * max(interest, weights.gift_least)
