@@ -32,6 +32,12 @@ def resolve_agent(agent: Any) -> Any:
     return load(agent)
 
 
+def check_can_play(agent: Any, rules: Rules) -> None:
+    """Let an agent refuse rules that it cannot play under, before any game starts."""
+    if hasattr(agent, "check_rules"):
+        agent.check_rules(rules)
+
+
 @dataclass(frozen=True)
 class Seating:
     """`plan[table, seat]` is an index into `agents`, or CALLER. One row serves for all tables."""

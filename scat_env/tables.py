@@ -24,7 +24,7 @@ from .engine.state import CALLER, TABLE, Array, log_size, new_tables
 from .game import Game, game_at
 from .observation import observation_size
 from .rules import Rules
-from .seating import PythonSeats, Seating, compiled_policies
+from .seating import PythonSeats, Seating, check_can_play, compiled_policies
 from .starting import setup_from, stream_from
 from .threads import split_over
 from .view import View, views_at
@@ -67,8 +67,7 @@ class Tables:
         """Put agents in the seats. The caller's seats may change only before a reset."""
         players = self.rules.num_players
         for agent in seating.agents:
-            if hasattr(agent, "check_rules"):
-                agent.check_rules(self.rules)
+            check_can_play(agent, self.rules)
         self.state["seats"]["agent"][:, :players] = seating.plan
         self.state["callers"] = (seating.plan == CALLER) @ (1 << np.arange(players))
         self.agents = list(seating.agents)

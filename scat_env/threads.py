@@ -24,3 +24,7 @@ def split_over(threads: int, count: int, loop: Callable[..., int], *args: Any) -
     pool = _workers(threads - 1)
     others = [pool.submit(loop, edges[share], edges[share + 1], *args) for share in range(1, threads)]
     return loop(0, edges[1], *args) + sum(other.result() for other in others)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -84,8 +84,10 @@ def evaluate(
     )
 
 
-def default_rules(agent: Any) -> Rules:
-    return getattr(agent, "trained_rules", None) or Rules(episode="hand")
+def default_rules(*agents: Any) -> Rules:
+    """The rules that the first trained agent was trained on, or else one heads-up hand."""
+    trained = (agent.trained_rules for agent in agents if hasattr(agent, "trained_rules"))
+    return next(trained, Rules(episode="hand"))
 
 
 def _rivals(against: Any, seats: int) -> tuple[Sequence[Any], str]:

@@ -1,0 +1,1 @@
+"""Trains agents with MaskablePPO, against fixed opponents or by self-play."""

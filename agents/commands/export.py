@@ -1,0 +1,28 @@
+"""Write a trained network as safetensors, which loads without pickle."""
+
+import argparse
+from pathlib import Path
+
+from ..loading import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agent", help="a run folder or a model file")
+    parser.add_argument("file", type=Path, help="a new file ending in .safetensors")
+    parser.add_argument("--temperature", type=float, help="0 plays the likeliest move; 1 samples as trained")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from ..networks import NetworkAgent
+    from ..networks.files import save_weights
+
+    if arguments.file.suffix.lower() != ".safetensors":
+        raise ValueError(f"{arguments.file} must end in .safetensors")
+    if arguments.file.exists():
+        raise ValueError(f"{arguments.file} already exists and is never overwritten")
+    agent = load(arguments.agent)
+    if not isinstance(agent, NetworkAgent):
+        raise ValueError(f"{arguments.agent} is not a network")
+    temperature = agent.temperature if arguments.temperature is None else arguments.temperature
+    save_weights(NetworkAgent(agent.policy, agent.name, temperature, agent.trained_rules), arguments.file)
+    return 0

@@ -1,0 +1,99 @@
+"""Networks on disk: SB3's zip files, run folders, and safetensors weights, which hold no pickle."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from importlib import resources
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from scat_env import Rules
+from scat_env.fronts.spaces import action_space, unit_box
+from scat_env.observation import observation_size
+
+from ..storage import require_format, write_atomically
+from .agent import NetworkAgent
+from .policy import SuitPolicy
+
+MODEL_FORMAT = 1
+WEIGHTS_FORMAT = 1
+FINAL_MODEL = "model.zip"
+CHECKPOINTS = "checkpoints"
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """A run's checkpoints, oldest first."""
+    return sorted((folder / CHECKPOINTS).glob("step_*.zip"))
+
+
+def load_network(path: Path) -> NetworkAgent:
+    """The network in a model file, or a run folder's final model, or else its last checkpoint."""
+    file = path
+    if path.is_dir():
+        models = [*checkpoints_in(path), *path.glob(FINAL_MODEL)]
+        if not models:
+            raise ValueError(f"{path} is not a run folder: it has no {FINAL_MODEL} and no checkpoint")
+        file = models[-1]
+    # Building a policy draws on torch's global generator, which belongs to the caller.
+    with torch.random.fork_rng(devices=[]):
+        agent = _load_weights(file) if file.suffix.lower() == ".safetensors" else _load_sb3_model(file)
+    agent.name = str(path)
+    agent.policy.set_training_mode(False)
+    return agent
+
+
+def load_champion() -> NetworkAgent:
+    with resources.as_file(resources.files(__package__) / "champion.safetensors") as path:
+        agent = load_network(path)
+    agent.name = "champion"
+    return agent
+
+
+def _load_sb3_model(file: Path) -> NetworkAgent:
+    if not zipfile.is_zipfile(file):
+        raise ValueError(f"{file} is not a whole model file: it is cut short, or is no SB3 zip")
+    try:
+        data, parameters, _ = load_from_zip_file(file, device="cpu")
+        assert data is not None, "it holds no SB3 model"
+        spaces = data["observation_space"], data["action_space"]
+        policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+        policy.load_state_dict(parameters["policy"])
+    except Exception as error:  # a damaged archive can fail in any of the libraries that read it
+        raise ValueError(f"{file} could not be read as an SB3 model: {error}") from error
+    if "scat" not in data:
+        return NetworkAgent(policy, str(file))
+    require_format(file, data["scat"]["format"], MODEL_FORMAT)
+    return NetworkAgent(policy, str(file), trained_rules=Rules(**data["scat"]["rules"]))
+
+
+def save_weights(agent: NetworkAgent, file: Path) -> None:
+    policy = agent.policy
+    if not isinstance(policy, SuitPolicy):
+        raise ValueError(f'{agent.name} is not a "suits" network, the only kind that exports as weights')
+    details = {
+        "format": WEIGHTS_FORMAT,
+        "width": policy.width,
+        "depth": policy.depth,
+        "memory": agent.memory,
+        "temperature": agent.temperature,
+        "rules": asdict(agent.trained_rules),
+    }
+    write_atomically(file, safetensors.torch.save(policy.state_dict(), {"scat": json.dumps(details)}))
+
+
+def _load_weights(file: Path) -> NetworkAgent:
+    try:
+        with safetensors.safe_open(file, "pt") as stored:
+            details = json.loads((stored.metadata() or {})["scat"])
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise ValueError(f"{file} is not a whole file of Scat weights: {error}") from error
+    require_format(file, details["format"], WEIGHTS_FORMAT)
+    rules = Rules(**details["rules"])
+    seen = unit_box(observation_size(rules.num_players, details["memory"]))
+    policy = SuitPolicy(seen, action_space(), lambda _: 0.0, width=details["width"], depth=details["depth"])
+    policy.load_state_dict(safetensors.torch.load_file(file))
+    return NetworkAgent(policy, str(file), details["temperature"], rules)

@@ -1,0 +1,40 @@
+"""`SuitNetwork` as an SB3 policy, and one way to read any SB3 policy. Saved models name this module."""
+
+from typing import Any
+
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from .suit_network import SuitNetwork
+
+
+class SuitPolicy(MaskableActorCriticPolicy):
+    """A MaskablePPO policy that shares weights across suits and rivals.
+
+    It reads the mask from the observation, so it plays legally even where no mask is passed.
+    """
+
+    def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:
+        self.width, self.depth = width, depth
+        super().__init__(*args, **kwargs)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.mlp_extractor = SuitNetwork(self.features_dim, self.width, self.depth)  # type: ignore[assignment]
+        self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
+        settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "width": self.width, "depth": self.depth}
+
+
+def logits_and_values(policy: Any, observations: Tensor) -> tuple[Tensor, Tensor]:
+    """An actor-critic policy's raw outputs, without SB3's distribution objects. Logits may be unmasked."""
+    features = policy.extract_features(observations)
+    if policy.share_features_extractor:
+        actor, critic = policy.mlp_extractor(features)
+    else:
+        actor = policy.mlp_extractor.forward_actor(features[0])
+        critic = policy.mlp_extractor.forward_critic(features[1])
+    return policy.action_net(actor), policy.value_net(critic).squeeze(-1)

@@ -1,0 +1,75 @@
+"""A checkpoint is one SB3 zip file, with the run's own progress and pool added to it."""
+
+import io
+import json
+import warnings
+import zipfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+
+from ..networks.files import CHECKPOINTS, checkpoints_in
+from ..storage import require_format, write_atomically
+from .opponents import Weights
+from .ppo import TablePPO
+
+CHECKPOINT_FORMAT = 1
+_PROGRESS = "scat/progress.json"
+_POOL = "scat/pool/"
+_KEPT = 3
+
+
+@dataclass
+class Progress:
+    format: int = CHECKPOINT_FORMAT
+    steps: int = 0
+    seconds: float = 0.0  # spent training, without evaluation and checkpoints
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+
+def model_bytes(model: TablePPO) -> io.BytesIO:
+    content = io.BytesIO()
+    model.save(content)
+    return content
+
+
+def save_checkpoint(folder: Path, model: TablePPO, progress: Progress, snapshots: list[Weights]) -> None:
+    content = model_bytes(model)
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr(_PROGRESS, json.dumps(asdict(progress)))
+        for number, weights in enumerate(snapshots):
+            archive.writestr(f"{_POOL}{number}.safetensors", safetensors.torch.save(weights))
+    (folder / CHECKPOINTS).mkdir(exist_ok=True)
+    write_atomically(folder / CHECKPOINTS / f"step_{progress.steps:012d}.zip", content.getvalue())
+    for old in checkpoints_in(folder)[:-_KEPT]:
+        old.unlink()
+
+
+def restore_checkpoint(folder: Path, model: TablePPO) -> tuple[Progress, list[Weights]] | None:
+    """Load the last whole checkpoint into the model; None if the run has not written one."""
+    files = checkpoints_in(folder)
+    for file in reversed(files):
+        if not _is_whole(file):
+            warnings.warn(f"{file} is damaged, so an earlier checkpoint is tried", stacklevel=2)
+            continue
+        with zipfile.ZipFile(file) as archive:
+            stored = json.loads(archive.read(_PROGRESS))
+            require_format(file, stored["format"], CHECKPOINT_FORMAT)
+            names = [name for name in archive.namelist() if name.startswith(_POOL)]
+            snapshots = [safetensors.torch.load(archive.read(name)) for name in names]
+        model.set_parameters(str(file), device="cpu")
+        model.num_timesteps = stored["steps"]
+        return Progress(**stored), snapshots
+    if files:
+        raise ValueError(f"every checkpoint in {folder / CHECKPOINTS} is damaged")
+    return None
+
+
+def _is_whole(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return archive.testzip() is None and _PROGRESS in archive.namelist()
+    except zipfile.BadZipFile:
+        return False

@@ -1,0 +1,151 @@
+"""What a training run is asked to do. docs/training.md explains each key."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from scat_env import Rules
+from scat_env.checks import unknown
+from scat_env.rules import rules_from
+
+from ..storage import require_format
+
+CONFIG_FORMAT = 1
+SELF, POOL = "self", "pool"
+
+
+def _no_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a number, not {str(value).lower()}")
+    return value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _start_and_end(value: Any) -> Any:
+    values = _as_list(value)
+    if len(values) not in (1, 2):
+        raise ValueError("must be one number, or [start, end]")
+    return values[0], values[-1]
+
+
+def _shares(value: Any) -> Any:
+    if not isinstance(value, dict):
+        value = dict.fromkeys(map(str, _as_list(value)), 1)
+    return {name.lower() if name.lower() in (SELF, POOL) else name: share for name, share in value.items()}
+
+
+def _lower_case(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_no_flag)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(_no_flag)]
+Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_flag)]
+Positive = Annotated[Amount, Field(gt=0)]
+Fraction = Annotated[Amount, Field(le=1)]
+Ramp = Annotated[tuple[Amount, Amount], BeforeValidator(_start_and_end)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Shares = Annotated[dict[str, Positive], Field(min_length=1), BeforeValidator(_shares)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return given
+
+
+class NetworkConfig(Section):
+    kind: Annotated[Literal["suits", "mlp"], BeforeValidator(_lower_case)] = "suits"
+    width: Annotated[Count, Field(ge=8, le=4096)] = 128
+    depth: Annotated[Whole, Field(le=32)] = 1
+    memory: bool = True
+    start_from: str | None = None
+
+
+class PPOConfig(Section):
+    num_envs: Count = 512
+    n_steps: Count = 32
+    batch_size: Annotated[Count, Field(ge=2)] = 1024
+    n_epochs: Count = 1
+    learning_rate: Ramp = (0.002, 0.0)
+    ent_coef: Ramp = (0.02, 0.002)
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.8
+    clip_range: Positive = 0.2
+    vf_coef: Amount = 0.5
+    max_grad_norm: Positive = 0.5
+    advantage_share: Annotated[Fraction, Field(gt=0)] = 1.0
+
+
+class PoolConfig(Section):
+    size: Count = 8
+    snapshot_every: Count = 500_000
+
+
+class EvaluationConfig(Section):
+    against: Annotated[Names, Field(min_length=1)] = ["greedy", "expert"]
+    every: Count = 500_000
+    games: Count = 4_000
+    final_against: Annotated[Names, Field(min_length=1)] = ["random", "greedy", "expert"]
+    final_games: Count = 100_000
+
+
+class Config(Section):
+    format: int = CONFIG_FORMAT
+    seed: Whole = 0
+    steps: Count = 8_000_000
+    threads: Count | None = None
+    checkpoint_seconds: Positive = 20
+    opponents: Shares = {"expert": 1.0}
+    game: dict[str, Any] = {}
+    extra_games: list[dict[str, Any]] = []
+    network: NetworkConfig = NetworkConfig()
+    ppo: PPOConfig = PPOConfig()
+    pool: PoolConfig = PoolConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_other_formats(cls, given: Any) -> Any:
+        require_format("the config", given.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
+        return given
+
+    @field_validator("game")
+    @classmethod
+    def _check_game(cls, game: dict[str, Any]) -> dict[str, Any]:
+        return _every_option(game)
+
+    @field_validator("extra_games")
+    @classmethod
+    def _check_extra_games(cls, games: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [_every_option(game) for game in games]
+
+    @model_validator(mode="after")
+    def _check_together(self) -> "Config":
+        if self.network.kind == "mlp" and len({rules.num_players for rules in self.all_rules}) > 1:
+            raise ValueError('games with different num_players need network.kind = "suits"')
+        if self.ppo.num_envs < len(self.opponents):
+            raise ValueError("ppo.num_envs must be at least the number of opponents")
+        return self
+
+    @property
+    def all_rules(self) -> list[Rules]:
+        """The main game, which is the one evaluated, and then the extra ones."""
+        return [Rules(**_every_option(game)) for game in (self.game, *self.extra_games)]
+
+
+def _every_option(game: dict[str, Any]) -> dict[str, Any]:
+    """A game's options with the defaults filled in. Unlike an env, training defaults to one hand."""
+    options = {name: None if _lower_case(value) == "none" else value for name, value in game.items()}
+    rules = rules_from({"episode": "hand", **options})
+    return {name: value for name, value in asdict(rules).items() if value is not None}

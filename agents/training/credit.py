@@ -1,0 +1,96 @@
+"""Compiled bookkeeping for rollouts: sampling moves, and crediting rewards to the seat that earned them.
+
+A decision is linked to the same seat's next one, so advantages run along each player's own moves,
+whoever moved in between.
+"""
+
+import math
+
+from scat_env.cards import HAND_SIZE, NUM_ACTIONS
+from scat_env.engine.jit import kernel
+from scat_env.engine.sets import has
+from scat_env.engine.state import Array, record
+
+MAX_CHOICES = HAND_SIZE + 1  # no position has more legal actions
+NONE = -1  # in place of a decision or a choice
+OPEN, LAST = -1, -2  # in place of the next decision: not made yet, or there will be none
+
+DECISION = record(
+    choices=("i1", MAX_CHOICES),  # the legal actions, padded with NONE
+    chosen="i4",  # a place in `choices`
+    log_prob="f4",
+    value="f4",
+    reward="f4",  # paid to the seat before its next decision
+    advantage="f4",
+    hands="i4",
+    next="i4",
+)
+
+
+@kernel
+def decide(
+    logits: Array, values: Array, masks: Array, chances: Array, decisions: Array, actions: Array
+) -> None:
+    """Sample a legal action for each table."""
+    for row in range(len(actions)):
+        decision = decisions[row]
+        choices, count, highest = decision.choices, 0, -math.inf
+        for place in range(MAX_CHOICES):
+            choices[place] = NONE
+        for action in range(NUM_ACTIONS):
+            if masks[row, action]:
+                choices[count] = action
+                highest = max(highest, logits[row, action])
+                count += 1
+        total = 0.0
+        for place in range(count):
+            total += math.exp(logits[row, choices[place]] - highest)
+        left, chosen = chances[row] * total, 0
+        while chosen < count - 1:
+            left -= math.exp(logits[row, choices[chosen]] - highest)
+            if left < 0:
+                break
+            chosen += 1
+        actions[row] = choices[chosen]
+        decision.chosen = chosen
+        decision.log_prob = logits[row, actions[row]] - highest - math.log(total)
+        decision.value = values[row]
+
+
+@kernel
+def link(decisions: Array, first: int, latest: Array, seats: Array, hands: Array) -> None:
+    """The decisions from `first` on, one for each table, become their seats' latest."""
+    for row in range(len(seats)):
+        decision, before = decisions[first + row], latest[row, seats[row]]
+        decision.reward, decision.hands, decision.next = 0.0, hands[row], OPEN
+        if before != NONE:
+            decisions[before].next = first + row
+        latest[row, seats[row]] = first + row
+
+
+@kernel
+def credit(decisions: Array, latest: Array, rewards: Array, ended: Array, in_game: Array) -> None:
+    """Pay each seat's reward to its latest decision, and close those of seats that are done."""
+    for row in range(len(latest)):
+        for seat in range(latest.shape[1]):
+            if latest[row, seat] != NONE:
+                decision = decisions[latest[row, seat]]
+                decision.reward += rewards[row, seat]
+                if ended[row] or not has(in_game[row] + 0, seat):
+                    decision.next = LAST
+                    latest[row, seat] = NONE
+
+
+@kernel
+def estimate_advantages(decisions: Array, gamma: float, gae_lambda: float) -> None:
+    """Generalised advantage estimates. A trace stops at the end of a hand: later deals add only noise."""
+    for index in range(len(decisions) - 1, -1, -1):
+        decision = decisions[index]
+        if decision.next == OPEN:
+            decision.advantage = 0.0
+        elif decision.next == LAST:
+            decision.advantage = decision.reward - decision.value
+        else:
+            following = decisions[decision.next]
+            trace = gae_lambda * following.advantage if following.hands == decision.hands else 0.0
+            decision.advantage = decision.reward + gamma * (following.value + trace) - decision.value

@@ -1,0 +1,36 @@
+"""The learning curve, as data and as a picture."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ..storage import write_atomically
+
+CURVE_FORMAT = 1
+
+
+def write_curve(folder: Path, points: list[dict[str, Any]]) -> None:
+    write_atomically(folder / "curve.json", json.dumps({"format": CURVE_FORMAT, "points": points}, indent=1))
+
+
+def draw_curve(folder: Path, points: list[dict[str, Any]], unit: str) -> None:
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    rivals = list(dict.fromkeys(point["against"] for point in points))
+    lines = []
+    for rival in rivals:
+        own = [point for point in points if point["against"] == rival]
+        millions = [point["steps"] / 1e6 for point in own]
+        lines += axes.plot(millions, [point["mean_reward"] for point in own], marker=".")
+        if own[0]["ci95"][0] is not None:
+            axes.fill_between(millions, *zip(*(point["ci95"] for point in own), strict=True), alpha=0.2)
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.set(xlabel="millions of steps", ylabel=f"{unit} (95% interval)")
+    for label in axes.legend(lines, [f"against {rival}" for rival in rivals]).get_texts():
+        label.set_parse_math(False)  # a name may hold dollar signs
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=120)
+    write_atomically(folder / "curve.png", picture.getvalue())

@@ -1,0 +1,93 @@
+"""Plays one game's tables and keeps the learner's decisions. The engine writes straight into the buffer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from scat_env.buffers import Outcomes, require_memory
+from scat_env.engine.state import Array
+from scat_env.tables import Tables
+
+from ..networks.policy import logits_and_values
+from .credit import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
+
+
+class Minibatch(NamedTuple):
+    observations: torch.Tensor
+    choices: torch.Tensor
+    chosen: torch.Tensor
+    log_probs: torch.Tensor
+    advantages: torch.Tensor
+    returns: torch.Tensor
+
+
+class Rollout:
+    """The buffer starts with a slot for each table and seat, for a decision left open by the last rollout."""
+
+    def __init__(self, tables: Tables, n_steps: int) -> None:
+        self.tables, self.n_steps = tables, n_steps
+        count, players = tables.count, tables.rules.num_players
+        require_memory(count, (players + n_steps + 1) * (4 * tables.width + DECISION.itemsize))
+        self._carried = count * players
+        self._end = self._carried + count * n_steps
+        self.observations = np.zeros((self._end + count, tables.width), np.float32)
+        self.decisions = np.zeros(self._end, DECISION)
+        self._latest = np.full((count, players), NONE)
+        self._sights = tables.new_sights()._replace(observations=self.observations[self._end :])
+        self._outcomes = Outcomes.empty(count, players)
+        self._actions = np.zeros(count, np.int64)
+        self._in_game = tables.state["public"]["in_game"]
+        self.episodes, self.first_seat_reward = 0, 0.0
+        tables.reset(self._sights)
+
+    def collect(self, policy: Any, rng: np.random.Generator) -> None:
+        self._carry_over()
+        count, outcomes = self.tables.count, self._outcomes
+        self.episodes, self.first_seat_reward = 0, 0.0
+        for first in range(self._carried, self._end, count):
+            sights, stop = self._sights, first + count
+            with torch.inference_mode():
+                logits, values = logits_and_values(policy, torch.from_numpy(self.observations[first:stop]))
+            decisions = self.decisions[first:stop]
+            decide(logits.numpy(), values.numpy(), sights.masks, rng.random(count), decisions, self._actions)
+            link(self.decisions, first, self._latest, sights.seats, sights.hands)
+            self._sights = sights._replace(observations=self.observations[stop : stop + count])
+            self.tables.step_and_restart(self._actions, self._sights, outcomes)
+            credit(self.decisions, self._latest, outcomes.rewards, outcomes.ended, self._in_game)
+            self.episodes += int(np.count_nonzero(outcomes.ended))
+            self.first_seat_reward += float(outcomes.rewards[:, 0].sum())
+
+    def _carry_over(self) -> None:
+        """Dropping open decisions would favour the moves that end a hand."""
+        latest = self._latest.reshape(-1)
+        slots = np.flatnonzero(latest != NONE)
+        still_open = self.decisions[latest[slots]]
+        self.decisions["next"][: self._carried] = OPEN
+        self.decisions[slots] = still_open
+        self.observations[slots] = self.observations[latest[slots]]
+        latest[slots] = slots
+        self.observations[self._carried : self._carried + self.tables.count] = self.observations[self._end :]
+
+    def finish(self, gamma: float, gae_lambda: float, advantage_share: float) -> Array:
+        """Work out the advantages, and return the decisions to train on."""
+        estimate_advantages(self.decisions, gamma, gae_lambda)
+        complete = np.flatnonzero(self.decisions["next"] != OPEN)
+        advantages = self.decisions["advantage"][complete]
+        self.advantage_scale = float(advantages.std()) if len(complete) else 0.0
+        if advantage_share == 1 or not len(complete):
+            return complete
+        sizes = np.abs(advantages)
+        return complete[sizes >= np.quantile(sizes, 1 - advantage_share)]
+
+    def minibatch(self, indices: Array) -> Minibatch:
+        decisions = self.decisions.take(indices)
+        arrays = (
+            self.observations.take(indices, axis=0),
+            decisions["choices"].astype(np.int64),
+            decisions["chosen"].astype(np.int64),
+            decisions["log_prob"].copy(),
+            decisions["advantage"].copy(),
+            decisions["advantage"] + decisions["value"],
+        )
+        return Minibatch(*map(torch.from_numpy, arrays))

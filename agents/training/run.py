@@ -1,0 +1,142 @@
+"""One training run, from its config to its final model."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from scat_env.seating import check_can_play
+from scat_env.threads import available_cores
+
+from ..evaluation import Result, evaluate
+from ..evaluation.report import results_json, reward_unit
+from ..loading import load
+from ..networks.agent import NetworkAgent
+from ..networks.files import FINAL_MODEL
+from ..storage import write_atomically
+from .checkpoints import Progress, model_bytes, restore_checkpoint, save_checkpoint
+from .config import Config
+from .curve import draw_curve, write_curve
+from .folder import claimed, describe_run, require_unused
+from .learner import build_model, copy_starting_weights, seat_tables
+
+_USEFUL_THREADS = 4  # these networks are too small to keep more busy
+
+# Told of the progress between updates; returns whether to go on.
+Watcher = Callable[[Progress], bool]
+
+
+def train(
+    config: Config, folder: Path, resume: bool = False, watch: Watcher = lambda progress: True
+) -> list[Result] | None:
+    """Train, and return the final evaluation; or None if `watch` stopped the run at a checkpoint."""
+    if not resume:
+        require_unused(folder)
+    run = Run(config, folder, resume, watch)  # bad settings fail here, before anything is written
+    with claimed(folder):
+        if not resume:
+            require_unused(folder)  # another run may have started and ended meanwhile
+        describe_run(folder, config)
+        return run.final_evaluation() if run.learn() else None
+
+
+class Run(BaseCallback):
+    """Does what falls between updates: schedules, snapshots, evaluation and checkpoints."""
+
+    def __init__(self, config: Config, folder: Path, resume: bool, watch: Watcher) -> None:
+        super().__init__()
+        self.config, self.folder, self.watch = config, folder, watch
+        self.rules = config.all_rules[0]
+        self.threads = config.threads or min(available_cores(), _USEFUL_THREADS)
+        torch.set_num_threads(self.threads)
+        self.rivals = {
+            name: load(name) for name in config.evaluation.against + config.evaluation.final_against
+        }
+        for rival in self.rivals.values():
+            check_can_play(rival, self.rules)
+        self.ppo = build_model(config)
+        restored = restore_checkpoint(folder, self.ppo) if resume else None
+        self.progress, snapshots = restored or (Progress(), [])
+        if config.network.start_from and not restored:
+            copy_starting_weights(self.ppo, config.network.start_from)
+        self.pool = seat_tables(self.ppo, config, self.threads)
+        if self.pool and snapshots:
+            self.pool.snapshots = snapshots
+        self.agent = NetworkAgent(self.ppo.policy, str(folder), trained_rules=self.rules)
+        self._resumed_at = self._saved_at = time.monotonic()
+
+    def learn(self) -> bool:
+        """Returns whether the run reached its last step."""
+        board = TensorBoardOutputFormat(str(self.folder / "tensorboard"))
+        self.ppo.set_logger(Logger(None, [board]))
+        try:
+            self._save()
+            self._resumed_at = time.monotonic()
+            remaining = self.config.steps - self.progress.steps
+            if remaining > 0:
+                self.ppo.learn(remaining, callback=self, reset_num_timesteps=False)
+                self._catch_up()
+                self.ppo.logger.dump(self.progress.steps)
+                self._save()
+        finally:
+            board.close()
+        if self.progress.curve:
+            draw_curve(self.folder, self.progress.curve, reward_unit(self.rules))
+        finished = self.progress.steps >= self.config.steps
+        if finished:
+            write_atomically(self.folder / FINAL_MODEL, model_bytes(self.ppo).getvalue())
+        return finished
+
+    def _on_step(self) -> bool:
+        go_on = self._catch_up()
+        if time.monotonic() - self._saved_at >= self.config.checkpoint_seconds:
+            self._save()
+        start, end = self.config.ppo.ent_coef
+        self.ppo.ent_coef = start + (end - start) * self.progress.steps / self.config.steps
+        if self.pool:
+            self.pool.draw(self.ppo.rng)
+        self._resumed_at = time.monotonic()
+        return go_on
+
+    def _catch_up(self) -> bool:
+        """Account for the last update, and do what has fallen due."""
+        before, steps = self.progress.steps, self.ppo.num_timesteps
+        self.progress.steps = steps
+        self.progress.seconds += time.monotonic() - self._resumed_at
+
+        def due(every: int) -> bool:
+            return steps // every > before // every
+
+        if self.pool and due(self.config.pool.snapshot_every):
+            self.pool.add(self.ppo.policy)
+        if due(self.config.evaluation.every) or before < self.config.steps <= steps:
+            self._extend_curve()
+        return self.watch(self.progress)
+
+    def _extend_curve(self) -> None:
+        for name in self.config.evaluation.against:
+            result = self._evaluate(name, self.config.evaluation.games, "tuning")
+            self.ppo.logger.record(f"eval/{name}", result.mean_reward)
+            when = {"steps": self.progress.steps, "seconds": round(self.progress.seconds, 2)}
+            figures = {"games": result.games, "mean_reward": result.mean_reward, "ci95": result.ci95}
+            self.progress.curve.append({**when, "against": name, **figures})
+        write_curve(self.folder, self.progress.curve)
+
+    def _evaluate(self, name: str, games: int, purpose: str) -> Result:
+        rival, seed = self.rivals[name], self.config.seed
+        return evaluate(self.agent, rival, self.rules, games=games, seed=seed, purpose=purpose)
+
+    def _save(self) -> None:
+        save_checkpoint(self.folder, self.ppo, self.progress, self.pool.snapshots if self.pool else [])
+        self._saved_at = time.monotonic()
+
+    def final_evaluation(self) -> list[Result]:
+        settings = self.config.evaluation
+        results = [
+            self._evaluate(name, settings.final_games, "evaluation") for name in settings.final_against
+        ]
+        write_atomically(self.folder / "evaluation.json", results_json(results))
+        return results
