@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .cards import HAND_SIZE, illegal_move_text, members, parse_action, parse_cards
+from .cards import HAND_SIZE, card_text, illegal_move_text, members, parse_action, parse_card, parse_cards
 from .checks import whole_number
-from .engine.single import REFUSED, score_cards, start_one, step_one
+from .engine.single import REFUSED, score_cards, stack_one, start_one, step_one
 from .engine.state import TABLE, Array, new_tables
 from .rules import Rules, rules_from
 from .starting import setup_from, stream_from
@@ -40,6 +40,13 @@ class Game:
         if step_one(self._tables, self._logs, action) == REFUSED:
             over = self.to_move is None
             raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))
+
+    def draw_next(self, card: int | str) -> None:
+        """Hand chance in: the next draw from the stock gives this card."""
+        card = parse_card(card)
+        if card not in self.stock:
+            raise ValueError(f"{card_text(card)} is not in the stock")
+        stack_one(self._tables, card)
 
     @property
     def to_move(self) -> int | None:

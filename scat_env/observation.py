@@ -49,7 +49,7 @@ COMMON_PIECES = (
     Piece("knock_penalty", 1, "1 − 1 / the option"),
     Piece("stand_pat", 1, "the option"),
     Piece("stock_out", 1, '0, 0.5 or 1 for `"showdown"`, `"reshuffle"` or `"redeal"`'),
-    Piece("buried", NUM_CARDS, "1 for each card under the top discard", memory=True),
+    Piece("buried", NUM_CARDS, "1 for each card under the top discard, or left out of the deck", True),
 )
 SEAT_PIECES = (
     Piece("life_steps", LIFE_STEPS, "lives it must lose to go out ≥ 1, 2, 3, 4; all 0 once out"),

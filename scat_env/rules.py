@@ -1,9 +1,11 @@
 """The game's options, checked once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
+from .cards import HAND_SIZE, NUM_RANKS, NUM_SUITS, RANKS
 from .checks import flag, one_of, unknown, whole_number
 
 MAX_PLAYERS = 9
@@ -29,6 +31,8 @@ class Rules:
     max_turns: int = 100
     knock_penalty: int = 2
     stand_pat: bool = False
+    ranks: tuple[str, ...] = RANKS  # also given as text, such as "A 9 10 K"
+    suits: int = NUM_SUITS
     episode: str = "match"
     reward: str | None = None  # None becomes the episode's default
 
@@ -46,11 +50,26 @@ class Rules:
             "max_turns": whole_number("max_turns", self.max_turns, 1, MAX_TURNS),
             "knock_penalty": whole_number("knock_penalty", self.knock_penalty, 1, MAX_LIVES),
             "stand_pat": flag("stand_pat", self.stand_pat),
+            "ranks": _ranks(self.ranks),
+            "suits": whole_number("suits", self.suits, 1, NUM_SUITS),
             "episode": episode,
             "reward": _reward(self.reward, episode),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        size, needed = len(self.ranks) * self.suits, HAND_SIZE * self.num_players + 2
+        if size < needed:
+            raise ValueError(
+                f"ranks and suits make a deck of {size} cards, but num_players={self.num_players} needs "
+                f"at least {needed}: three each, one to turn up and one for the stock"
+            )
+
+    @property
+    def deck(self) -> tuple[int, ...]:
+        """The cards in play, sorted."""
+        return tuple(
+            NUM_RANKS * suit + RANKS.index(rank) for suit in range(self.suits) for rank in self.ranks
+        )
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
@@ -70,6 +89,21 @@ def _three_of_a_kind(points: Any) -> float | None:
     if not isinstance(points, Real) or points not in (30, 30.5):
         raise ValueError(f"three_of_a_kind must be None, 30 or 30.5, not {points!r}")
     return 30 if points == 30 else 30.5
+
+
+def _ranks(given: Any) -> tuple[str, ...]:
+    if given is RANKS:
+        return RANKS
+    if not isinstance(given, Iterable):
+        raise ValueError(f"ranks must list ranks, as in 'A 9 10 K' or ['A', 9, 10, 'K'], not {given!r}")
+    listed = given.replace(",", " ").split() if isinstance(given, str) else given
+    names = ["10" if name == "T" else name for name in (str(rank).strip().upper() for rank in listed)]
+    for name in names:
+        if name not in RANKS:
+            raise ValueError(f"ranks has {name!r}, which is none of {' '.join(RANKS)}")
+        if names.count(name) > 1:
+            raise ValueError(f"ranks has {name} twice")
+    return tuple(sorted(names, key=RANKS.index))
 
 
 def _reward(reward: str | None, episode: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .cards import parse_cards
+from .cards import card_text, parse_cards
 from .checks import whole_number
 from .engine.state import NOBODY, SETUP, Array
 from .rules import MAX_LIVES, Rules
@@ -38,6 +38,8 @@ def setup_from(rules: Rules, options: Mapping[str, Any] | None = None) -> Array:
         setup["dealer"] = whole_number("dealer", options["dealer"], 0, rules.num_players - 1)
     if options.get("deck") is not None:
         deck = parse_cards("deck", options["deck"])
+        if missing := set(deck).difference(rules.deck):
+            raise ValueError(f"deck has {card_text(min(missing))}, which ranks and suits leave out")
         setup["stacked"] = len(deck)
         setup["deck"][0, : len(deck)] = deck
     if options.get("lives") is not None:

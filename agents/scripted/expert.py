@@ -12,7 +12,7 @@ from scat_env.engine.jit import rule, shared_rule
 from scat_env.engine.native import count_bits, lowest_bit
 from scat_env.engine.policies import make_policy
 from scat_env.engine.scoring import hand_score
-from scat_env.engine.sets import ALL_CARDS, bit, card_points, has, suit_total, without_lowest
+from scat_env.engine.sets import bit, card_points, has, suit_total, without_lowest
 from scat_env.engine.state import (
     DISCARDING,
     DRAWING,
@@ -141,7 +141,7 @@ def _unseen(view: SeatView) -> int:
     seen = view.hand | public.buried | (0 if public.top == NO_CARD else bit(public.top + 0))
     for seat in range(public.rules.num_players):
         seen |= public.seats[seat].took
-    return ALL_CARDS & ~seen
+    return public.rules.deck & ~seen
 
 
 @rule

@@ -9,7 +9,7 @@ import numpy as np
 from ..cards import NUM_CARDS
 from .jit import rule, shared_rule
 from .native import lowest_bit
-from .sets import without_lowest
+from .sets import ALL_CARDS, without_lowest
 from .state import Record
 
 # The constants of SplitMix64.
@@ -48,16 +48,6 @@ def agent_chance(table: Record) -> float:
 
 
 @rule
-def gather_deck(table: Record) -> None:
-    for card in range(NUM_CARDS):
-        table.stock[card] = card
-    table.public.stock_size = NUM_CARDS
-    table.stacked = 0
-    table.cards_drawn = 0
-    table.hand_key = random_word(table.episode_key, table.public.hands + 0)
-
-
-@rule
 def refill_stock(table: Record, cards: int) -> None:
     size = 0
     while cards:
@@ -66,6 +56,19 @@ def refill_stock(table: Record, cards: int) -> None:
         size += 1
     table.public.stock_size = size
     table.stacked = 0
+
+
+@rule
+def gather_deck(table: Record) -> None:
+    if table.public.rules.deck == ALL_CARDS:  # the same as below, and much faster
+        for card in range(NUM_CARDS):
+            table.stock[card] = card
+        table.public.stock_size = NUM_CARDS
+        table.stacked = 0
+    else:
+        refill_stock(table, table.public.rules.deck)
+    table.cards_drawn = 0
+    table.hand_key = random_word(table.episode_key, table.public.hands + 0)
 
 
 @rule

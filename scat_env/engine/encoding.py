@@ -148,7 +148,7 @@ def encode(view: SeatView, memory: bool, out: Array) -> None:
     _encode_table(public, out)
     _encode_rules(public.rules, out)
     if memory:
-        write_bits(out, AT.buried, NUM_CARDS, public.buried)
+        write_bits(out, AT.buried, NUM_CARDS, public.buried | ~public.rules.deck)
     start = _COMMON_SIZE if memory else _COMMON_SIZE_FORGETFUL
     seat = view.seat
     for _ in range(public.rules.num_players):

@@ -1,7 +1,7 @@
 """Entry points for one table, and for views."""
 
 from ..cards import NUM_ACTIONS
-from .chance import agent_chance
+from .chance import agent_chance, stack_card
 from .dealing import moves_open_to, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel, rule
@@ -30,6 +30,12 @@ def step_one(tables: Array, logs: Array, action: int) -> int:
     hands = table.public.hands
     play(table, logs[0], action)
     return table.public.to_move + (HAND_ENDED if table.public.hands > hands else 0)
+
+
+@kernel
+def stack_one(tables: Array, card: int) -> None:
+    tables[0].stacked = 0
+    stack_card(tables[0], card)
 
 
 @kernel

@@ -33,6 +33,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 RULES = record(
+    deck="i8",
     max_turns="i4",
     lives="i2",
     knock_penalty="i2",
@@ -128,6 +129,7 @@ def _blank_table(rules: Rules) -> Array:
     table = np.zeros(1, TABLE)
     packed = table["public"]["rules"]
     derived = {
+        "deck": sum(1 << card for card in rules.deck),
         "three_of_a_kind": HALVES_PER_POINT * (rules.three_of_a_kind or 0),
         "min_knock": HALVES_PER_POINT * rules.min_knock,
         "stock_out": STOCK_OUTS.index(rules.stock_out),
