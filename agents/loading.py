@@ -23,7 +23,13 @@ def _champion() -> Any:
     return load_champion()
 
 
-_BY_NAME: dict[str, Callable[..., Any]] = {**scripted.BY_NAME, "champion": _champion}
+def _nash() -> Any:
+    from .exact import NashAgent
+
+    return NashAgent()
+
+
+_BY_NAME: dict[str, Callable[..., Any]] = {**scripted.BY_NAME, "champion": _champion, "nash": _nash}
 
 
 def load(spec: Any) -> Any:

@@ -16,6 +16,7 @@ HAND_SIZE = 3
 
 DRAW_STOCK, TAKE_DISCARD, KNOCK, THROW_DOWN, PASS = range(NUM_CARDS, NUM_CARDS + 5)
 NUM_ACTIONS = PASS + 1
+MAX_CHOICES = HAND_SIZE + 1  # no position has more legal actions
 _MOVE_NAMES = ("draw from the stock", "take the top discard", "knock", "throw down", "pass")
 
 _CARD_BY_TEXT = {

@@ -10,7 +10,7 @@ from scat_env import NUM_ACTIONS, Rules, ViewBatch
 from scat_env.engine.state import Array
 
 from ..base import Agent, sample_actions
-from .inputs import table_shape
+from .features import table_shape
 from .policy import SuitPolicy, logits_and_values
 
 _ROWS_IN_CACHE = 1024

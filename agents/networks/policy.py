@@ -20,7 +20,7 @@ class SuitPolicy(MaskableActorCriticPolicy):
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = SuitNetwork(self.features_dim, self.width, self.depth)  # type: ignore[assignment]
+        self.mlp_extractor = SuitNetwork(self.width, self.depth)  # type: ignore[assignment]
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)

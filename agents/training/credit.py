@@ -6,12 +6,11 @@ whoever moved in between.
 
 import math
 
-from scat_env.cards import HAND_SIZE, NUM_ACTIONS
+from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 from scat_env.engine.jit import kernel
 from scat_env.engine.sets import has
 from scat_env.engine.state import Array, record
 
-MAX_CHOICES = HAND_SIZE + 1  # no position has more legal actions
 NONE = -1  # in place of a decision or a choice
 OPEN, LAST = -1, -2  # in place of the next decision: not made yet, or there will be none
 

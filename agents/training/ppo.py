@@ -7,12 +7,12 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
-from ..networks.policy import logits_and_values
-from ..networks.suit_network import ILLEGAL_LOGIT
-from .credit import NONE
-from .rollout import Minibatch, Rollout
+from scat_env.engine.state import Array
 
-_STATISTICS = ("policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+from ..networks.policy import logits_and_values
+from .loss import STATISTICS, LossTerms, loss_slopes
+from .rollout import Rollout
+
 _LEAST_SCALE = 0.02  # keeps a rollout without rewards from magnifying noise
 
 
@@ -66,38 +66,30 @@ class TablePPO(MaskablePPO):
             ]
             for place in self.rng.permutation(len(batches)):
                 rollout, indices = batches[place]
-                loss, figures = self._loss(
-                    rollout.minibatch(indices), max(rollout.advantage_scale, _LEAST_SCALE)
-                )
                 self.policy.optimizer.zero_grad()
-                loss.backward()
+                statistics.append(self._backward(rollout, indices))
                 torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
                 self.policy.optimizer.step()
-                statistics.append(figures)
             self._n_updates += 1
         if statistics:
-            means = torch.stack(statistics).mean(0)
-            if not means.isfinite().all():
+            means = np.mean(statistics, axis=0)
+            if not np.isfinite(means).all():
                 raise ValueError("training diverged: the loss is not finite; try a lower ppo.learning_rate")
-            for name, mean in zip(_STATISTICS, means.tolist(), strict=True):
+            for name, mean in zip(STATISTICS, means.tolist(), strict=True):
                 self.logger.record(f"train/{name}", mean)
         self.logger.record("train/ent_coef", self.ent_coef)
 
-    def _loss(self, batch: Minibatch, scale: float) -> tuple[torch.Tensor, torch.Tensor]:
-        """PPO's loss over the few legal actions. `scale` puts games with different stakes on one footing."""
-        logits, values = logits_and_values(self.policy, batch.observations)
-        legal_logits = logits.gather(1, batch.choices.clamp(min=0)).masked_fill(
-            batch.choices == NONE, ILLEGAL_LOGIT
+    def _backward(self, rollout: Rollout, indices: Array) -> tuple[float, ...]:
+        observations = torch.from_numpy(rollout.observations.take(indices, axis=0))
+        outputs = logits_and_values(self.policy, observations)
+        slopes = [torch.zeros_like(output) for output in outputs]
+        terms = LossTerms(
+            clip=self.clip_range(self._current_progress_remaining),  # type: ignore[operator]
+            value_weight=float(self.vf_coef),
+            entropy_weight=float(self.ent_coef),
+            scale=max(rollout.advantage_scale, _LEAST_SCALE),
         )
-        log_probs = legal_logits.T.contiguous().log_softmax(0)  # torch is slow along a short last axis
-        log_ratio = log_probs.gather(0, batch.chosen[None])[0] - batch.log_probs
-        ratio, advantages = log_ratio.exp(), (batch.advantages - batch.advantages.mean()) / scale
-        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
-        clipped = ratio.clamp(1 - clip, 1 + clip)
-        policy_loss = -torch.min(advantages * ratio, advantages * clipped).mean()
-        value_loss = torch.nn.functional.mse_loss(values, batch.returns) / scale**2
-        entropy = -(log_probs.exp() * log_probs).sum() / len(values)
-        loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
-        with torch.no_grad():
-            divergence, clip_fraction = (ratio - 1 - log_ratio).mean(), (clipped != ratio).float().mean()
-            return loss, torch.stack([policy_loss, value_loss, entropy, divergence, clip_fraction])
+        arrays = (tensor.detach().numpy() for tensor in (*outputs, *slopes))
+        figures = loss_slopes(rollout.decisions, indices, terms, *arrays)
+        torch.autograd.backward(outputs, slopes)
+        return figures

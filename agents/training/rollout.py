@@ -1,6 +1,6 @@
 """Plays one game's tables and keeps the learner's decisions. The engine writes straight into the buffer."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,15 +11,6 @@ from scat_env.tables import Tables
 
 from ..networks.policy import logits_and_values
 from .credit import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
-
-
-class Minibatch(NamedTuple):
-    observations: torch.Tensor
-    choices: torch.Tensor
-    chosen: torch.Tensor
-    log_probs: torch.Tensor
-    advantages: torch.Tensor
-    returns: torch.Tensor
 
 
 class Rollout:
@@ -79,15 +70,3 @@ class Rollout:
             return complete
         sizes = np.abs(advantages)
         return complete[sizes >= np.quantile(sizes, 1 - advantage_share)]
-
-    def minibatch(self, indices: Array) -> Minibatch:
-        decisions = self.decisions.take(indices)
-        arrays = (
-            self.observations.take(indices, axis=0),
-            decisions["choices"].astype(np.int64),
-            decisions["chosen"].astype(np.int64),
-            decisions["log_prob"].copy(),
-            decisions["advantage"].copy(),
-            decisions["advantage"] + decisions["value"],
-        )
-        return Minibatch(*map(torch.from_numpy, arrays))

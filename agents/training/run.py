@@ -17,6 +17,7 @@ from ..loading import load
 from ..networks.agent import NetworkAgent
 from ..networks.files import FINAL_MODEL
 from ..storage import write_atomically
+from .allocator import keep_freed_memory
 from .checkpoints import Progress, model_bytes, restore_checkpoint, save_checkpoint
 from .config import Config
 from .curve import draw_curve, write_curve
@@ -52,6 +53,7 @@ class Run(BaseCallback):
         self.rules = config.all_rules[0]
         self.threads = config.threads or min(available_cores(), _USEFUL_THREADS)
         torch.set_num_threads(self.threads)
+        keep_freed_memory()
         self.rivals = {
             name: load(name) for name in config.evaluation.against + config.evaluation.final_against
         }

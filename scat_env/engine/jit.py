@@ -27,15 +27,21 @@ _INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
 _ENGINE = Path(__file__).parent
 _CONSTANTS = [_ENGINE.parent / name for name in ("cards.py", "observation.py", "rules.py")]
 _compiled_modules: set[str] = set()
+_rule_folders: dict[int, Path] = {}  # by the rule's id
 
 
 def rule(function: F) -> F:
-    return cast(F, register_jitable(forceinline=True, **_INNER_OPTIONS)(function))
+    return _register(function, forceinline=True)
 
 
 def shared_rule(function: F) -> F:
     """A large rule with several callers, which would be slow to compile if each had a copy."""
-    return cast(F, register_jitable(**_INNER_OPTIONS)(function))
+    return _register(function)
+
+
+def _register(function: F, **options: Any) -> F:
+    _rule_folders[id(function)] = Path(inspect.getfile(function)).parent
+    return cast(F, register_jitable(**options, **_INNER_OPTIONS)(function))
 
 
 def kernel(function: F) -> F:
@@ -53,7 +59,8 @@ def callback(function: Callable[..., Any], signature: Any, source: Callable[...,
 @contextlib.contextmanager
 def _cache_for(function: Callable[..., Any]) -> Iterator[bool]:
     _compiled_modules.add(function.__module__)
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    imported = {_rule_folders.get(id(value), _ENGINE) for value in function.__globals__.values()}
+    folder = _cache_folder(frozenset({_ENGINE, Path(inspect.getfile(function)).parent, *imported}))
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or users_folder
     try:
@@ -63,10 +70,10 @@ def _cache_for(function: Callable[..., Any]) -> Iterator[bool]:
 
 
 @functools.cache
-def _cache_folder(package: Path) -> str | None:
+def _cache_folder(packages: frozenset[Path]) -> str | None:
     """A folder named after the sources, as numba's own check misses a changed callee in another file."""
     digest = hashlib.sha256()
-    for source in sorted({*_CONSTANTS, *_ENGINE.glob("*.py"), *package.glob("*.py")}):
+    for source in sorted({*_CONSTANTS, *(file for package in packages for file in package.glob("*.py"))}):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("scat-env")
     folder = Path(root, digest.hexdigest()[:16])

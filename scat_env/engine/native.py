@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 _LANES = 16
+_CACHE_LINE = 64
 _I32 = ir.IntType(32)
 
 
@@ -30,6 +31,11 @@ def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
+def _everywhere(builder: Any, vector: Any, number: Any) -> Any:
+    one = builder.insert_element(ir.Constant(vector, None), number, _I32(0))
+    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_I32, vector.count), None))
+
+
 def _store_levels(builder: Any, first: Any, width: int, layers: list[tuple[Any, Any]]) -> None:
     """Store `width` numbers: each is the level of the first layer whose bit is set, or zero."""
     number = first.type.pointee
@@ -40,9 +46,7 @@ def _store_levels(builder: Any, first: Any, width: int, layers: list[tuple[Any, 
         for bits, level in reversed(layers):
             chunk = builder.trunc(builder.lshr(bits, bits.type(start)), ir.IntType(_LANES))
             chosen = builder.bitcast(chunk, ir.VectorType(ir.IntType(1), _LANES))
-            one = builder.insert_element(ir.Constant(vector, None), level, _I32(0))
-            everywhere = builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_I32, _LANES), None))
-            values = builder.select(chosen, everywhere, values)
+            values = builder.select(chosen, _everywhere(builder, vector, level), values)
         kept = ir.Constant(ir.VectorType(_I32, lanes), [_I32(lane) for lane in range(lanes)])
         values = builder.shuffle_vector(values, values, kept)
         target = builder.bitcast(builder.gep(first, [_I32(start)]), values.type.as_pointer())
@@ -70,6 +74,36 @@ def write_levels(typing: Any, out: Any, start: Any, width: Any, sets: Any, level
         _store_levels(builder, first, width.literal_value, list(layers))
 
     return types.void(out, types.int64, width, sets, types.UniTuple(out.dtype, len(levels))), emit
+
+
+@intrinsic(prefer_literal=True)
+def read_bits(typing: Any, numbers: Any, start: Any, width: Any, level: Any) -> Any:
+    """The bit set of the i below `width`, a constant, for which `numbers[start + i] == level`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, lanes = _element(context, builder, numbers, args[0], args[1]), width.literal_value
+        vector = ir.VectorType(first.type.pointee, lanes)
+        values = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
+        equal = builder.fcmp_ordered("==", values, _everywhere(builder, vector, args[3]))
+        return builder.zext(builder.bitcast(equal, ir.IntType(lanes)), ir.IntType(64))
+
+    return types.int64(numbers, types.int64, width, numbers.dtype), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any) -> Any:
+    """Start to load a small row of an array into the cache. The row need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        whole = context.make_array(array)(context, builder, args[0])
+        size = builder.extract_value(whole.strides, 0)
+        first = builder.gep(builder.bitcast(whole.data, cgutils.voidptr_t), [builder.mul(args[1], size)])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (offset, _):
+            builder.call(hint, [builder.gep(first, [offset]), _I32(0), _I32(3), _I32(1)])
+
+    return types.void(array, types.int64), emit
 
 
 @intrinsic
