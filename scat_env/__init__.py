@@ -1,5 +1,7 @@
 """The card game Scat (31) as a reinforcement-learning environment. Importing it registers the envs."""
 
+import dataclasses
+
 import gymnasium
 import pettingzoo
 
@@ -19,6 +21,7 @@ from .game import Game, score
 from .observation import observation_layout
 from .rules import Rules
 from .seating import AgentError
+from .small_games import SMALL_GAMES
 from .view import View, ViewBatch
 
 __all__ = [
@@ -26,6 +29,7 @@ __all__ = [
     "KNOCK",
     "NUM_ACTIONS",
     "PASS",
+    "SMALL_GAMES",
     "TAKE_DISCARD",
     "THROW_DOWN",
     "AgentError",
@@ -41,15 +45,19 @@ __all__ = [
     "score",
 ]
 
-for _name, _episode in (("Scat-v0", "match"), ("ScatHand-v0", "hand")):
+_SMALL_OPTIONS = {name: dataclasses.asdict(rules) | {"reward": None} for name, rules in SMALL_GAMES.items()}
+
+for _name, _options in {"": {"episode": "match"}, "hand": {"episode": "hand"}, **_SMALL_OPTIONS}.items():
     gymnasium.register(
-        _name,
+        f"Scat{_name.title()}-v0",
         entry_point="scat_env.fronts.single:ScatEnv",
         vector_entry_point="scat_env.fronts.vector:ScatVectorEnv",
-        kwargs={"episode": _episode},
+        kwargs=_options,
         # The env checks the order of calls itself, at a fraction of the wrappers' cost.
         order_enforce=False,
         disable_env_checker=True,
     )
 if hasattr(pettingzoo, "register"):
     pettingzoo.register("aec", "scat-v0", entry_point="scat_env.scat_v0:env")
+    for _name, _options in _SMALL_OPTIONS.items():
+        pettingzoo.register("aec", f"scat_{_name}-v0", entry_point="scat_env.scat_v0:env", kwargs=_options)
