@@ -1,0 +1,171 @@
+"""Asks an agent for its action probabilities, and refuses one whose probabilities cannot be known."""
+
+import copy
+import io
+import pickle
+import random
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from scat_env import NUM_ACTIONS, AgentError, Game, Rules, View, ViewBatch, action_text
+from scat_env.cards import parse_action
+from scat_env.engine.state import Array
+from scat_env.seating import agent_name
+
+# What can say how an agent plays, best first. A subclass that overrides one outdates those it inherits.
+_METHODS = ("action_probabilities_batch", "action_probabilities", "act_batch", "_policy", "act")
+# These agents state their probabilities, keep no state, and do not care which seat number they have.
+_TRUSTED_MODULES = tuple(f"scat_agents.{name}" for name in ("scripted", "networks", "exact.nash"))
+_TRIAL_HANDS = 64
+_ROUNDING = 1e-5  # allows for probabilities in single precision
+
+
+class Questioner:
+    """An agent from outside this package is watched in trial hands, and asked everything twice."""
+
+    def __init__(self, agent: Any, rules: Rules) -> None:
+        self.name = agent_name(agent)
+        self.trusted = type(agent).__module__.startswith(_TRUSTED_MODULES) and not _patched(agent)
+        self._method = _nearest_method(agent, _METHODS)
+        self._rng = np.random.default_rng(0)
+        # As at a table: an agent that decides in batches has no state, and any other gets a copy.
+        self._may_keep_state = _nearest_method(agent, ("act_batch", "act")) == "act"
+        self._agent = self._guarded(self._started_copy, agent) if self._may_keep_state else agent
+        if self._may_keep_state:
+            self._state = _state_of(self._agent)
+            self._guarded(self._watch_trial_hands, rules)
+
+    def probabilities(self, views: ViewBatch) -> Array:
+        """For each view, the chances of its legal actions in turn, all in one flat array."""
+        answers = self._guarded(self._ask, views, False)
+        legal = views.masks()
+        stated = answers[legal]
+        if not self.trusted:
+            self._require_repeatable(views, answers)
+        counts = legal.sum(axis=1)
+        starts = np.cumsum(counts) - counts
+        totals = np.add.reduceat(stated, starts)
+        valid = (abs(totals - 1) <= _ROUNDING) & (np.minimum.reduceat(stated, starts) >= 0)
+        if not self.trusted:
+            valid &= abs(answers).sum(axis=1) <= 1 + _ROUNDING
+        if not valid.all():
+            raise self._invalid(views[int(valid.argmin())], answers[valid.argmin()])
+        return stated / totals.repeat(counts)
+
+    def _ask(self, views: ViewBatch, backwards: bool) -> Array:
+        views.chances[:] = self._rng.random(len(views))
+        if self._method == "action_probabilities_batch":
+            return _shaped(self._agent.action_probabilities_batch(views), (len(views), NUM_ACTIONS))
+        answers = np.zeros((len(views), NUM_ACTIONS))
+        if self._method in ("act_batch", "_policy"):
+            actions = np.asarray(self._agent.act_batch(views))
+            for extreme in (actions.min(), actions.max()):
+                parse_action(extreme)
+            answers[np.arange(len(views)), actions.reshape(len(views))] = 1
+            return answers
+        for row in range(len(views))[:: -1 if backwards else 1]:
+            if self._method == "act":
+                answers[row, parse_action(self._agent.act(views[row]))] = 1
+            else:
+                answers[row] = _shaped(self._agent.action_probabilities(views[row]), (NUM_ACTIONS,))
+        return answers
+
+    def _require_repeatable(self, views: ViewBatch, answers: Array) -> None:
+        changed = (abs(self._guarded(self._ask, views, True) - answers) > _ROUNDING).any(axis=1)
+        self._require_same_state()
+        if changed.any():
+            hint = "; if it plays at random, give its class action_probabilities(view)"
+            stated = self._method.startswith("action_probabilities")
+            raise self._refusal(
+                f"it gave two answers at {views[int(changed.argmax())]}{'' if stated else hint}"
+            )
+
+    def _require_same_state(self) -> None:
+        if self._may_keep_state and _state_of(self._agent) != self._state:
+            raise self._refusal("it keeps state: its attributes change as it plays")
+
+    def _started_copy(self, agent: Any) -> Any:
+        agent = copy.deepcopy(agent)
+        if hasattr(agent, "reset"):
+            agent.reset(self._rng)
+        return agent
+
+    def _watch_trial_hands(self, rules: Rules) -> None:
+        """State that only `act` or `reset` changes would not show in `action_probabilities` alone."""
+        for seed in range(_TRIAL_HANDS):
+            game = Game(rules, seed)
+            if hasattr(self._agent, "reset"):
+                self._agent.reset(np.random.default_rng(seed))
+            while game.to_move is not None:
+                view = game.view(game.to_move)
+                stated = self._ask(ViewBatch.of([view]), False)[0] if self._method != "act" else None
+                action = parse_action(self._agent.act(view))
+                if stated is not None and stated[action] == 0:
+                    raise self._refusal(
+                        f"it chose to {action_text(action)} at {view}, but gives that no chance"
+                    )
+                game.step(self._rng.choice(view.legal_actions))
+            self._require_same_state()
+
+    def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except AgentError:
+            raise
+        except Exception as error:
+            raise AgentError(f"agent {self.name!r} failed when asked for its move: {error!r}") from error
+
+    def _refusal(self, reason: str) -> AgentError:
+        return AgentError(
+            f"agent {self.name!r} has no exact best response, as its action probabilities do not follow "
+            f"from its view alone: {reason}. `scat exploit AGENT` trains an exploiter of any agent"
+        )
+
+    def _invalid(self, view: View, answer: Array) -> AgentError:
+        given = {int(action): float(answer[action]) for action in np.flatnonzero(answer)[:6]}
+        return AgentError(
+            f"agent {self.name!r} plays {given} at {view}, which is no distribution over "
+            f"the legal actions {view.legal_actions}"
+        )
+
+
+def _shaped(probabilities: Any, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(probabilities)
+    if array.shape != shape:
+        raise ValueError(f"action probabilities must be an array of shape {shape}, not {array.shape}")
+    return array.astype(float, copy=False)
+
+
+def _patched(agent: Any) -> bool:
+    return any(name in vars(agent) for name in _METHODS)
+
+
+def _nearest_method(agent: Any, names: tuple[str, ...]) -> str:
+    for owner in (agent, *type(agent).__mro__):
+        for name in names:
+            if name in getattr(owner, "__dict__", {}):
+                return name
+    return "act"
+
+
+class _StatePickler(pickle.Pickler):
+    """Leaves out code, and random generators, which change without telling anything of the game."""
+
+    def persistent_id(self, value: Any) -> str | None:
+        left_out = (
+            type | FunctionType | ModuleType | random.Random | np.random.Generator | np.random.RandomState
+        )
+        return type(value).__name__ if isinstance(value, left_out) else None
+
+
+def _state_of(agent: Any) -> bytes | None:
+    """Bytes that change when the agent's attributes do; they are only ever compared."""
+    written = io.BytesIO()
+    try:
+        _StatePickler(written).dump(getattr(agent, "__dict__", agent))
+    except Exception:  # such an agent is judged by its answers alone
+        return None
+    return written.getvalue()

@@ -1,0 +1,87 @@
+"""The exact best response to an agent, and so its exploitability."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from scat_env import Rules
+from scat_env.engine.state import Array
+from scat_env.seating import check_can_play, resolve_agent
+from scat_env.small_games import game_rules
+
+from .questions import Questioner
+from .size import PLAYERS, require_solvable
+from .strategy import Book, StrategyAgent
+from .tree import PublicTree
+from .walks import MOST_ACTIONS, Walker
+
+_BATCH = 4_096
+_SLOTS = np.arange(MOST_ACTIONS)
+
+
+class BestResponse(StrategyAgent):
+    """An agent that wins `value` lives a hand from the one that it answers, the most that any can."""
+
+    def __init__(self, rules: Rules, books: dict[tuple[int, int], Book], value: float) -> None:
+        super().__init__(rules, books, "best response")
+        self.value = value
+
+
+def exploitability(agent: Any, rules: Rules | str) -> float:
+    """The lives a hand that a best response wins from the agent, over both seats and both dealers."""
+    rules = game_rules(rules)
+    return sum(
+        walker.value(seat) * _weight(dealers)
+        for walker, dealers, _ in _played_trees(agent, rules)
+        for seat in range(PLAYERS)
+    )
+
+
+def best_response(agent: Any, rules: Rules | str) -> BestResponse:
+    """The best response as an agent. Its `value` is the exploitability."""
+    rules = game_rules(rules)
+    books, value = {}, 0.0
+    for walker, dealers, upcard in _played_trees(agent, rules):
+        value += sum(walker.value(seat) * _weight(dealers) for seat in range(PLAYERS))
+        choices = np.where(_legal_slots(walker.tree.vectors.legal), walker.action_values, -np.inf).argmax(1)
+        book = Book.of(walker.tree, (choices[:, None] == _SLOTS).view(np.uint8))
+        books |= {(dealer, upcard): book for dealer in dealers}
+    return BestResponse(rules, books, value)
+
+
+def _weight(dealers: tuple[int, ...]) -> float:
+    return len(dealers) / (PLAYERS * PLAYERS)
+
+
+def _legal_slots(legal: Array) -> Array:
+    return np.bitwise_count(legal)[:, None] > _SLOTS
+
+
+def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int, ...], int]]:
+    """Each tree with the agent's reach in both seats; the dealers that it stands for; and its upcard."""
+    require_solvable(rules)
+    agent = resolve_agent(agent)
+    check_can_play(agent, rules)
+    questioner = Questioner(agent, rules)
+    # An agent that reads `view.seat` may play otherwise when the other seat deals.
+    for dealers in [(0, 1)] if questioner.trusted else [(0,), (1,)]:
+        for upcard in rules.deck:
+            yield _play_out(PublicTree(rules, dealers[0], upcard), questioner), dealers, upcard
+
+
+def _play_out(tree: PublicTree, questioner: Questioner) -> Walker:
+    """Go down level by level, so that the agent is asked only where its own play can lead."""
+    walker, policy = Walker(tree), np.zeros((tree.views, MOST_ACTIONS))
+    for level in tree.levels:
+        views = tree.views_in(*level)
+        reached = (walker.reach[tree.places[views]] > 0) & (tree.vectors.legal[views] != 0)
+        asked = views.start + np.flatnonzero(reached)
+        for first in range(0, len(asked), _BATCH):
+            batch = asked[first : first + _BATCH]
+            rows = np.zeros((len(batch), MOST_ACTIONS))
+            rows[_legal_slots(tree.vectors.legal[batch])] = questioner.probabilities(tree.view_batch(batch))
+            policy[batch] = rows
+        for seat in range(PLAYERS):
+            walker.spread(seat, policy, level)
+    return walker

@@ -1,0 +1,80 @@
+"""A solved game, and its file: safetensors, so that it holds no pickle."""
+
+import json
+import lzma
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from scat_env import Rules
+
+from ..storage import require_format, write_atomically
+from .size import PLAYERS
+from .strategy import Book, StrategyAgent
+from .walks import MOST_ACTIONS
+
+SOLUTION_FORMAT = 1
+DEALER = 1  # in the trees that are solved; with the other dealer the play is the same
+_STORED_AS = Book(np.dtype("<i8"), np.dtype("<i4"), np.dtype("u1"))  # type: ignore[arg-type]
+_KEY = "scat_solution"
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A strategy for both seats. Figures are the first player's reward, in lives a hand."""
+
+    rules: Rules
+    books: dict[int, Book] = field(repr=False)  # by upcard
+    value: float  # when the strategy plays itself
+    bounds: tuple[float, float]  # from the best responses to it: the game's true value lies between
+    iterations: int
+
+    @property
+    def exploitability(self) -> float:
+        return (self.bounds[1] - self.bounds[0]) / PLAYERS
+
+    def agent(self, name: str = "nash") -> StrategyAgent:
+        deals = {(dealer, upcard): book for dealer in range(PLAYERS) for upcard, book in self.books.items()}
+        return StrategyAgent(self.rules, deals, name)
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        arrays = {
+            f"{upcard}.{name}": np.frombuffer(lzma.compress(array.astype(kind).tobytes()), np.uint8)
+            for upcard, book in self.books.items()
+            for name, array, kind in zip(Book._fields, book, _STORED_AS, strict=True)
+        }
+        details = {
+            "format": SOLUTION_FORMAT,
+            "rules": asdict(self.rules),
+            "upcards": list(self.books),
+            "value": self.value,
+            "bounds": self.bounds,
+            "iterations": self.iterations,
+        }
+        write_atomically(Path(file), safetensors.numpy.save(arrays, {_KEY: json.dumps(details)}))
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str]) -> "Solution":
+        if not Path(file).is_file():
+            raise ValueError(f"there is no file {file}")
+        try:
+            with safetensors.safe_open(file, "np") as stored:
+                details = json.loads((stored.metadata() or {})[_KEY])
+                require_format(file, details["format"], SOLUTION_FORMAT)
+                books = {upcard: _read_book(stored, upcard) for upcard in details["upcards"]}
+            figures = details["value"], tuple(details["bounds"]), details["iterations"]
+            return cls(Rules(**details["rules"]), books, *figures)
+        except (safetensors.SafetensorError, lzma.LZMAError, json.JSONDecodeError, KeyError) as error:
+            raise ValueError(f"{file} is not a whole file from `scat solve`: {error!r}") from error
+
+
+def _read_book(stored: safetensors.safe_open, upcard: int) -> Book:
+    branches, sizes, weights = (
+        np.frombuffer(lzma.decompress(stored.get_tensor(f"{upcard}.{name}").tobytes()), kind)
+        for name, kind in zip(Book._fields, _STORED_AS, strict=True)
+    )
+    return Book(branches, sizes, weights.reshape(-1, MOST_ACTIONS))

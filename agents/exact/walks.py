@@ -1,0 +1,179 @@
+"""The two walks of a public tree: reach goes down it, and values come back up.
+
+A hand's `reach` is the product of its own seat's action probabilities, summed over all the ways of coming
+to hold it: nobody else can tell a drawn card from a dealt one. Its `value` is what it wins from all the
+rival's hands that share no card with it, weighted by their reach and by chance.
+A `policy` has a row for each view, with the probability of each legal action in turn.
+"""
+
+import numpy as np
+
+from scat_env import DRAW_STOCK
+from scat_env.engine.jit import kernel, rule
+from scat_env.engine.native import count_bits, lowest_bit
+from scat_env.engine.sets import bit, has, without_lowest
+from scat_env.engine.state import THIRTY_ONE, Array, Record
+
+from .hands import CHOOSE, MOST_HELD, members_below, with_gap
+from .tree import NO_SHOWDOWN, PublicTree, Vectors
+
+MOST_ACTIONS = MOST_HELD  # four discards; a turn starts with at most three choices
+
+
+class Walker:
+    """The arrays that walks of one tree work in."""
+
+    def __init__(self, tree: PublicTree) -> None:
+        self.tree = tree
+        self.reach, self._values = np.zeros((2, len(tree.vectors.scores)))
+        self.action_values = np.zeros((tree.views, MOST_ACTIONS))
+        root = tree.vectors.nodes[0]
+        self._dealt = [
+            slice(start, start + size) for start, size in zip(root["start"], root["size"], strict=True)
+        ]
+        for hands in self._dealt:
+            self.reach[hands] = 1
+
+    def spread(self, seat: int, policy: Array, nodes: tuple[int, int] | None = None) -> None:
+        """Pass the seat's reach from these nodes, or all, to their children."""
+        _spread(self.tree.vectors, seat, policy, self.reach, *(nodes or (0, len(self.tree.vectors.nodes))))
+
+    def value(self, seat: int, policy: Array | None = None) -> float:
+        """This tree's share of what the seat wins from the rival's reach, by `policy` or else at best.
+
+        It leaves the value of each of the seat's actions in `action_values`.
+        """
+        best = policy is None
+        policy = self.action_values if policy is None else policy
+        _back_up(self.tree.vectors, seat, best, policy, self.reach, self._values, self.action_values)
+        return float(self._values[self._dealt[seat]].sum())
+
+
+@rule
+def _span(node: Record, seat: int) -> slice:
+    return slice(node.start[seat], node.start[seat] + node.size[seat])
+
+
+@rule
+def _revealed(node: Record, child: Record) -> int:
+    """The bit, in the node's patterns, of the hidden card that was discarded; or 0."""
+    card = node.unseen & ~child.unseen
+    return bit(members_below(node.unseen, lowest_bit(card))) if card else 0
+
+
+@rule
+def _share(vectors: Vectors, policy: Array, view: int, action: int) -> float:
+    legal = vectors.legal[view]
+    return policy[view, members_below(legal, action)] if has(legal, action) else 0.0
+
+
+@rule
+def _spread_own_move(vectors: Vectors, node: Record, child: Record, policy: Array, reach: Array) -> None:
+    seat, action, gap = node.mover + 0, child.action + 0, _revealed(node, child)
+    before, after = reach[_span(node, seat)], reach[_span(child, seat)]
+    patterns, places = vectors.order.patterns[child.hidden[seat]], vectors.order.places
+    for place in range(len(after)):
+        pattern, total = patterns[place] + 0, 0.0
+        if action == DRAW_STOCK:
+            rest = pattern
+            while rest:  # any of the hidden cards may be the one drawn
+                source = places[pattern & ~bit(lowest_bit(rest))] + 0
+                total += before[source] * _share(vectors, policy, node.first_view + source, action)
+                rest = without_lowest(rest)
+        else:
+            source = places[with_gap(pattern, gap) | gap] + 0
+            total = before[source] * _share(vectors, policy, node.first_view + source, action)
+        after[place] = total
+
+
+@rule
+def _spread_rivals_move(vectors: Vectors, node: Record, child: Record, seat: int, reach: Array) -> None:
+    before, after, gap = reach[_span(node, seat)], reach[_span(child, seat)], _revealed(node, child)
+    patterns, scores = vectors.order.patterns[child.hidden[seat]], vectors.scores[_span(child, seat)]
+    for place in range(len(after)):
+        source = vectors.order.places[with_gap(patterns[place] + 0, gap)]
+        after[place] = 0.0 if scores[place] == THIRTY_ONE else before[source]
+
+
+@kernel
+def _spread(vectors: Vectors, seat: int, policy: Array, reach: Array, first: int, stop: int) -> None:
+    for node in vectors.nodes[first:stop]:
+        for child in vectors.nodes[node.first_child : node.first_child + count_bits(node.moves)]:
+            if node.mover == seat:
+                _spread_own_move(vectors, node, child, policy, reach)
+            else:
+                _spread_rivals_move(vectors, node, child, seat, reach)
+
+
+@rule
+def _gather_own_move(vectors: Vectors, node: Record, child: Record, values: Array, by_action: Array) -> None:
+    seat, action, gap = node.mover + 0, child.action + 0, _revealed(node, child)
+    after = values[_span(child, seat)]
+    patterns, places = vectors.order.patterns[child.hidden[seat]], vectors.order.places
+    for place in range(len(after)):
+        pattern = patterns[place] + 0
+        if action == DRAW_STOCK:
+            rest = pattern
+            while rest:
+                view = node.first_view + places[pattern & ~bit(lowest_bit(rest))]
+                by_action[view, members_below(vectors.legal[view], action)] += after[place]
+                rest = without_lowest(rest)
+        else:
+            view = node.first_view + places[with_gap(pattern, gap) | gap]
+            if has(vectors.legal[view], action):
+                by_action[view, members_below(vectors.legal[view], action)] = after[place]
+
+
+@rule
+def _gather_rivals_move(vectors: Vectors, node: Record, child: Record, seat: int, values: Array) -> None:
+    before, after, gap = values[_span(node, seat)], values[_span(child, seat)], _revealed(node, child)
+    patterns, scores = vectors.order.patterns[child.hidden[seat]], vectors.scores[_span(child, seat)]
+    for place in range(len(after)):
+        source = vectors.order.places[with_gap(patterns[place] + 0, gap)]
+        before[source] += 0.0 if scores[place] == THIRTY_ONE else after[place]
+
+
+@rule
+def _choose(vectors: Vectors, node: Record, best: bool, policy: Array, by_action: Array, own: Array) -> None:
+    for place in range(len(own)):
+        view = node.first_view + place
+        value = by_action[view, 0] if best and vectors.legal[view] else 0.0
+        for slot in range(count_bits(vectors.legal[view])):
+            worth = by_action[view, slot]
+            value = max(value, worth) if best else value + policy[view, slot] * worth
+        own[place] = value
+
+
+@rule
+def _add_showdown(vectors: Vectors, node: Record, seat: int, reach: Array, own: Array) -> None:
+    rival, unseen = 1 - seat, count_bits(node.unseen)
+    rivals_reach, rivals_scores = reach[_span(node, rival)], vectors.scores[_span(node, rival)]
+    scores, payoffs = vectors.scores[_span(node, seat)], vectors.payoffs[node.ending, node.knocker, seat]
+    first = vectors.order.first_apart[unseen, node.hidden[rival], node.hidden[seat]]
+    width = CHOOSE[unseen - node.hidden[rival], node.hidden[seat]]
+    for held in range(len(rivals_reach)):
+        if rivals_reach[held]:
+            weight, pays = rivals_reach[held] * node.chance, payoffs[rivals_scores[held]]
+            for place in vectors.order.apart[first + held * width : first + (held + 1) * width]:
+                own[place] += weight * pays[scores[place]]
+
+
+@kernel
+def _back_up(
+    vectors: Vectors, seat: int, best: bool, policy: Array, reach: Array, values: Array, by_action: Array
+) -> None:
+    for number in range(len(vectors.nodes) - 1, -1, -1):
+        node = vectors.nodes[number]
+        own = values[_span(node, seat)]
+        children = vectors.nodes[node.first_child : node.first_child + count_bits(node.moves)]
+        if node.mover == seat:
+            by_action[node.first_view : node.first_view + len(own)] = 0.0
+            for child in children:
+                _gather_own_move(vectors, node, child, values, by_action)
+            _choose(vectors, node, best, policy, by_action, own)
+        else:
+            own[:] = 0.0
+            for child in children:
+                _gather_rivals_move(vectors, node, child, seat, values)
+        if node.ending != NO_SHOWDOWN:
+            _add_showdown(vectors, node, seat, reach, own)
