@@ -23,6 +23,8 @@ class Game:
     def __init__(
         self, rules: Rules | None = None, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> None:
+        if not isinstance(rules, Rules | None):
+            raise ValueError(f"rules must be a Rules, such as Rules(num_players=3), not {rules!r}")
         self.rules = rules or Rules()
         self._tables, self._logs = new_tables(self.rules, 1)
         self._tables["stream"] = stream_from(seed)
@@ -42,8 +44,10 @@ class Game:
             raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))
 
     def draw_next(self, card: int | str) -> None:
-        """Hand chance in: the next draw from the stock gives this card."""
+        """Hand chance in: the next draw from the stock gives this card, in place of any stacked ones."""
         card = parse_card(card)
+        if self.to_move is None:
+            raise ValueError("the game is over")
         if card not in self.stock:
             raise ValueError(f"{card_text(card)} is not in the stock")
         stack_one(self._tables, card)

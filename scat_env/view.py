@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .cards import NUM_ACTIONS, card_text, members
+from .checks import flag
 from .engine.single import copy_views, encode_views
 from .engine.state import ENDINGS, HALVES_PER_POINT, PHASES, THIRTY_ONE, VIEW, Array
 from .history import Move, moves_from
@@ -35,7 +36,7 @@ def _optional(number: Any) -> int | None:
 
 
 class View:
-    """A read-only snapshot of one seat's knowledge. docs/agents.md lists the fields."""
+    """A read-only snapshot of one seat's knowledge. docs/environment.md lists the fields."""
 
     __slots__ = ("_log", "_public", "_record", "_rules")
 
@@ -203,6 +204,7 @@ class ViewBatch:
         return self._records["chance"]
 
     def observations(self, memory: bool = True) -> Array:
+        memory = flag("memory", memory)
         observations = np.empty((len(self), observation_size(self.rules.num_players, memory)), np.float32)
         encode_views(self._records, memory, observations)
         return observations

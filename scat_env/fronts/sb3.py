@@ -49,7 +49,8 @@ class ScatVecEnv(VecEnv):
     def reset(self) -> Array:
         self._tables.seed(self._seeds)
         self._sights = self._tables.new_sights()
-        if all(options == self._options[0] for options in self._options):
+        # Compared by identity, as `==` fails on a deck that is an array.
+        if not any(self._options) or all(options is self._options[0] for options in self._options):
             self._tables.reset(self._sights, self._options[0])
         else:
             for row, options in enumerate(self._options):
@@ -89,6 +90,7 @@ class ScatVecEnv(VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[rows])
         if method_name == "render":
+            self._require_reset("render")
             return [self._renderer.render(self._tables.game(row)) for row in rows]
         raise AttributeError(f"the tables of a ScatVecEnv offer action_masks and render, not {method_name!r}")
 
@@ -104,7 +106,6 @@ class ScatVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
-        self._require_reset("render")
         return self.env_method("render")
 
     def close(self) -> None:
