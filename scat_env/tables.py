@@ -142,7 +142,7 @@ class Tables:
             raise ValueError(f"actions must have shape ({self.count},), one for each env, not {array.shape}")
         if array.dtype.kind not in "iu":
             array = np.array([parse_action(action) for action in array.tolist()])
-        array = np.require(array, np.int64, "CW")
+        array = array.astype(np.int64)  # a copy, as a read-only or strided array would be compiled for anew
         row = first_refused(self.state, array, self.strict)
         if row >= 0:
             action = parse_action(int(array[row]))

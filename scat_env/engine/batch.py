@@ -6,7 +6,7 @@ from .dealing import ONLY_PASS, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel, rule, shared_rule
 from .moves import play
-from .native import call_policy, lowest_bit, write_bits
+from .native import call_policy, lowest_bit, prefetch, write_bits
 from .sets import has
 from .state import CALLER, OVER, Array, Record, SeatView
 
@@ -102,6 +102,7 @@ def advance(
     replacements = 0
     for row in range(first, stop):
         table, log = tables[row], logs[row]
+        prefetch(tables, row + 1)  # the observations push the tables out of the cache
         if stages & MOVE:
             replaced[row] = not table.closed and _move(table, log, actions[row])
             replacements += replaced[row]

@@ -22,9 +22,9 @@ from ..observation import (
 from ..rules import MAX_PLAYERS
 from .dealing import discardable, left_of
 from .jit import rule, shared_rule
-from .native import count_bits, lowest_bit, write_bits, write_levels
-from .scoring import best_score_after_discard, hand_score
-from .sets import bit, card_points, has, ranks_in, suit_best, suit_total, without_lowest
+from .native import count_bits, lowest_bit, write_bits, write_levels, write_quarters
+from .scoring import hand_score
+from .sets import bests_by_suit, bit, card_points, has, ranks_in, totals_by_suit, without_lowest
 from .showdown import lives_to_lose
 from .state import HALVES_PER_POINT, NO_CARD, NOBODY, REDEAL, THIRTY_ONE, Array, Record, SeatView
 
@@ -55,20 +55,23 @@ def _encode_hand(view: SeatView, out: Array) -> None:
     public, hand = view.public, view.hand
     write_bits(out, AT.hand, NUM_CARDS, hand)
     write_bits(out, AT.score_without, NUM_CARDS, 0)
-    score, rest, may_go = 0, hand, discardable(public, hand)
+    score = with_top = 0
+    rest, may_go, three_held = hand, discardable(public, hand), count_bits(hand) == HAND_SIZE
     while rest:
         card = lowest_bit(rest)
         left = hand_score(public.rules, hand & ~bit(card))
         out[AT.score_without + card] = left * _PER_SCORE
         score = max(score, left if has(may_go, card) else 0)
+        if three_held:
+            with_top = max(with_top, hand_score(public.rules, hand & ~bit(card) | bit(public.top + 0)))
         rest = without_lowest(rest)
-    with_top = 0
-    if count_bits(hand) == HAND_SIZE:
+    if three_held:
         score = hand_score(public.rules, hand)
-        with_top = best_score_after_discard(public.rules, hand | bit(public.top + 0), hand)
+    counts = 0
     for suit in range(NUM_SUITS):
-        out[AT.suit_totals + suit] = suit_total(hand, suit) * _PER_SUIT_POINT
-        out[AT.suit_counts + suit] = count_bits(ranks_in(hand, suit)) / (HAND_SIZE + 1)
+        counts |= count_bits(ranks_in(hand, suit)) << 8 * suit
+    write_quarters(out, AT.suit_totals, totals_by_suit(hand), _PER_SUIT_POINT)
+    write_quarters(out, AT.suit_counts, counts, 1 / (HAND_SIZE + 1))
     out[AT.score] = score * _PER_SCORE
     out[AT.score_with_top] = with_top * _PER_SCORE
     steps = _steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
@@ -130,10 +133,9 @@ def _encode_seat(view: SeatView, seat: int, out: Array) -> None:
 def _encode_memory(known: Record, out: Array) -> None:
     took, threw, passed = known.took, known.threw, known.passed
     write_levels(out, SEAT_AT.cards, NUM_CARDS, (took, threw, passed), (TOOK, THREW, PASSED))
-    for suit in range(NUM_SUITS):
-        out[SEAT_AT.took_totals + suit] = suit_total(took, suit) * _PER_SUIT_POINT
-        out[SEAT_AT.threw_best + suit] = suit_best(threw, suit) * _PER_CARD_POINT
-        out[SEAT_AT.passed_best + suit] = suit_best(passed, suit) * _PER_CARD_POINT
+    write_quarters(out, SEAT_AT.took_totals, totals_by_suit(took), _PER_SUIT_POINT)
+    write_quarters(out, SEAT_AT.threw_best, bests_by_suit(threw), _PER_CARD_POINT)
+    write_quarters(out, SEAT_AT.passed_best, bests_by_suit(passed), _PER_CARD_POINT)
     out[SEAT_AT.draws] = min(known.draws + 0, COUNT_SCALE) * _PER_COUNT
     out[SEAT_AT.takes] = min(known.takes + 0, COUNT_SCALE) * _PER_COUNT
     out[SEAT_AT.took_last] = known.took_last

@@ -76,6 +76,21 @@ def write_levels(typing: Any, out: Any, start: Any, width: Any, sets: Any, level
     return types.void(out, types.int64, width, sets, types.UniTuple(out.dtype, len(levels))), emit
 
 
+@intrinsic
+def write_quarters(typing: Any, out: Any, start: Any, quarters: Any, scale: Any) -> Any:
+    """`out[start + i] = scale * byte i of quarters` for the four low bytes, in one step."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = _element(context, builder, out, args[0], args[1])
+        vector = ir.VectorType(first.type.pointee, 4)
+        packed = builder.bitcast(builder.trunc(args[2], _I32), ir.VectorType(ir.IntType(8), 4))
+        numbers = builder.sitofp(builder.zext(packed, ir.VectorType(_I32, 4)), vector)
+        scaled = builder.fmul(numbers, _everywhere(builder, vector, args[3]))
+        builder.store(scaled, builder.bitcast(first, vector.as_pointer()), align=1)
+
+    return types.void(out, types.int64, types.int64, out.dtype), emit
+
+
 @intrinsic(prefer_literal=True)
 def read_bits(typing: Any, numbers: Any, start: Any, width: Any, level: Any) -> Any:
     """The bit set of the i below `width`, a constant, for which `numbers[start + i] == level`."""
@@ -84,7 +99,8 @@ def read_bits(typing: Any, numbers: Any, start: Any, width: Any, level: Any) -> 
         first, lanes = _element(context, builder, numbers, args[0], args[1]), width.literal_value
         vector = ir.VectorType(first.type.pointee, lanes)
         values = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
-        equal = builder.fcmp_ordered("==", values, _everywhere(builder, vector, args[3]))
+        compare = builder.fcmp_ordered if isinstance(numbers.dtype, types.Float) else builder.icmp_signed
+        equal = compare("==", values, _everywhere(builder, vector, args[3]))
         return builder.zext(builder.bitcast(equal, ir.IntType(lanes)), ir.IntType(64))
 
     return types.int64(numbers, types.int64, width, numbers.dtype), emit

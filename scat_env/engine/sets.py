@@ -60,5 +60,23 @@ def suit_best(cards: int, suit: int) -> int:
 
 
 @rule
+def totals_by_suit(cards: int) -> int:
+    """Each suit's total in a byte of its own, spades lowest."""
+    return (
+        suit_total(cards, 0)
+        | suit_total(cards, 1) << 8
+        | suit_total(cards, 2) << 16
+        | suit_total(cards, 3) << 24
+    )
+
+
+@rule
+def bests_by_suit(cards: int) -> int:
+    return (
+        suit_best(cards, 0) | suit_best(cards, 1) << 8 | suit_best(cards, 2) << 16 | suit_best(cards, 3) << 24
+    )
+
+
+@rule
 def card_points(card: int) -> int:
     return _CARD_POINTS[card] + 0

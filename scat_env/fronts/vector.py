@@ -19,7 +19,6 @@ from ..tables import Tables
 from .spaces import action_space, unit_box
 
 _OWN_OPTIONS = ("opponents", "memory", "illegal", "autoreset_mode", "copy", "threads", "render_mode")
-_SIGHT_KEYS = ("action_mask", "hands", "losses", "illegal_action")
 
 
 class ScatVectorEnv(VectorEnv):
@@ -114,8 +113,13 @@ class ScatVectorEnv(VectorEnv):
 
     @staticmethod
     def _info(sights: Sights, replaced: Array, present: Array) -> dict[str, Any]:
-        info = dict(zip(_SIGHT_KEYS, (sights.masks, sights.hands, sights.losses, replaced), strict=True))
-        return info | {f"_{key}": present for key in _SIGHT_KEYS}
+        return {
+            "action_mask": sights.masks,
+            "hands": sights.hands,
+            "losses": sights.losses,
+            "illegal_action": replaced,
+            **dict.fromkeys(("_action_mask", "_hands", "_losses", "_illegal_action"), present),
+        }
 
     def action_masks(self) -> Array:
         self._started("action_masks")
