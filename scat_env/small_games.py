@@ -4,7 +4,7 @@ from .checks import one_of
 from .rules import Rules
 
 SMALL_GAMES: dict[str, Rules] = {
-    "tiny": Rules(ranks=("7", "8", "9", "10"), suits=2, max_turns=2, episode="hand"),
+    "tiny": Rules(ranks=("A", "3", "7", "9"), suits=2, max_turns=2, episode="hand"),
     "small": Rules(ranks=("A", "9", "10", "K"), suits=3, max_turns=3, episode="hand"),
     "medium": Rules(ranks=("A", "7", "8", "9", "10", "K"), suits=3, max_turns=3, episode="hand"),
 }

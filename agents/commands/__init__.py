@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
-from . import evaluate, exploit, export, train
+from . import evaluate, exploit, export, solve, train
 from .arguments import INTERRUPTED, Parser
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "export": export}
+_COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "export": export, "solve": solve}
 _BAD_INPUT = 2
 
 

@@ -3,24 +3,31 @@
 import argparse
 import os
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from scat_env import Rules
+from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import whole_number
 from scat_env.rules import rules_from
 from scat_env.seating import check_can_play
 from scat_env.threads import available_cores
 
-from ..evaluation import evaluate
+from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, results_table
-from ..evaluation.results import default_rules
+from ..evaluation.results import MAX_GAMES, default_rules
+from ..exact import best_response
 from ..loading import load
+from ..seeds import first_stream
 from ..storage import write_atomically
 from .arguments import count, given, setting
 
 _USUAL_RIVALS = ["random", "greedy", "expert"]
+
+
+@dataclass(frozen=True)
+class _ExactResult(Result):
+    exploitability: float
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("agent", help="a name, a run folder, a model file, or my_bot.py:MyBot")
     add("--against", nargs="+", action="extend", metavar="AGENT", help="rivals; each fills a table in turn")
     add("--table", nargs="+", metavar="AGENT", help="one mixed table: the other seats, clockwise")
+    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
+    add(
+        "--exploitability",
+        action="store_true",
+        help="compute the exact best response in a small game, and play it as the first rival",
+    )
     add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
     add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
     add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
@@ -39,22 +52,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
-        _require_writable(arguments.json)
+        require_writable("--json", arguments.json)
     agent = load(arguments.agent)
-    rivals = [load(name) for name in arguments.against or ([] if arguments.table else _USUAL_RIVALS)]
+    usual_rivals = [] if arguments.table or arguments.exploitability else _USUAL_RIVALS
+    rivals = [load(name) for name in arguments.against or usual_rivals]
     table = [load(name) for name in arguments.table or []]
     everyone = [agent, *rivals, *table]
-    rules = _rules(arguments, default_rules(*everyone))
+    rules = _rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*everyone))
     threads = available_cores() if arguments.threads is None else arguments.threads
     for seated in everyone:
         check_can_play(seated, rules)
     if arguments.threads is not None and "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(whole_number("threads", threads, 1))
+    responses = []
+    if arguments.exploitability:
+        _check_numbers(arguments.games, arguments.seed, threads)
+        responses.append(best_response(agent, rules))
     results = [
         evaluate(agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads)
-        for against in ([table] if table else []) + rivals
+        for against in responses + ([table] if table else []) + rivals
     ]
     print(results_table(results))
+    for response in responses:
+        print(f"exploitability: {response.value:.6f} lives a hand (exact)")
+        results = [_ExactResult(**vars(result), exploitability=response.value) for result in results]
     if arguments.json:
         write_atomically(arguments.json, results_json(results))
     return 0
@@ -69,10 +90,17 @@ def _rules(arguments: argparse.Namespace, usual: Rules) -> Rules:
     return rules_from(options | asked)
 
 
-def _require_writable(file: Path) -> None:
-    """Fail before the games are played, not after."""
+def _check_numbers(games: int, seed: int, threads: int) -> None:
+    """Fail before the best response is computed, not after."""
+    whole_number("games", games, 1, MAX_GAMES)
+    first_stream("evaluation", seed)
+    whole_number("threads", threads, 1)
+
+
+def require_writable(option: str, file: Path) -> None:
+    """Fail before the work is done, not after."""
     if file.is_dir():
-        raise ValueError(f"--json needs a file, and {file} is a folder")
+        raise ValueError(f"{option} needs a file, and {file} is a folder")
     file.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(file.parent, os.W_OK):
-        raise ValueError(f"--json: cannot write in {file.parent}")
+        raise ValueError(f"{option}: cannot write in {file.parent}")

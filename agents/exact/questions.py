@@ -12,8 +12,13 @@ import numpy as np
 
 from scat_env import NUM_ACTIONS, AgentError, Game, Rules, View, ViewBatch, action_text
 from scat_env.cards import parse_action
+from scat_env.engine.jit import kernel
+from scat_env.engine.native import count_bits
+from scat_env.engine.sets import nth_member
 from scat_env.engine.state import Array
 from scat_env.seating import agent_name
+
+from .walks import MOST_ACTIONS
 
 # What can say how an agent plays, best first. A subclass that overrides one outdates those it inherits.
 _METHODS = ("action_probabilities_batch", "action_probabilities", "act_batch", "_policy", "act")
@@ -21,6 +26,7 @@ _METHODS = ("action_probabilities_batch", "action_probabilities", "act_batch", "
 _TRUSTED_MODULES = tuple(f"scat_agents.{name}" for name in ("scripted", "networks", "exact.nash"))
 _TRIAL_HANDS = 64
 _ROUNDING = 1e-5  # allows for probabilities in single precision
+_STRAY = 1e-9  # what a mask that is not quite minus infinity leaves on illegal actions
 
 
 class Questioner:
@@ -38,22 +44,16 @@ class Questioner:
             self._state = _state_of(self._agent)
             self._guarded(self._watch_trial_hands, rules)
 
-    def probabilities(self, views: ViewBatch) -> Array:
-        """For each view, the chances of its legal actions in turn, all in one flat array."""
+    def policy(self, views: ViewBatch) -> Array:
+        """For each view, the probability of each legal action in turn."""
         answers = self._guarded(self._ask, views, False)
-        legal = views.masks()
-        stated = answers[legal]
+        policy = np.zeros((len(views), MOST_ACTIONS))
+        invalid = _pick_legal(views._records, answers, policy)
+        if invalid >= 0:
+            raise self._invalid(views[invalid], answers[invalid])
         if not self.trusted:
             self._require_repeatable(views, answers)
-        counts = legal.sum(axis=1)
-        starts = np.cumsum(counts) - counts
-        totals = np.add.reduceat(stated, starts)
-        valid = (abs(totals - 1) <= _ROUNDING) & (np.minimum.reduceat(stated, starts) >= 0)
-        if not self.trusted:
-            valid &= abs(answers).sum(axis=1) <= 1 + _ROUNDING
-        if not valid.all():
-            raise self._invalid(views[int(valid.argmin())], answers[valid.argmin()])
-        return stated / totals.repeat(counts)
+        return policy
 
     def _ask(self, views: ViewBatch, backwards: bool) -> Array:
         views.chances[:] = self._rng.random(len(views))
@@ -132,11 +132,28 @@ class Questioner:
         )
 
 
+@kernel
+def _pick_legal(views: Array, answers: Array, policy: Array) -> int:
+    """Returns the first row that is no distribution over the legal actions, or -1."""
+    for row in range(len(views)):
+        legal, total, in_all = views[row].legal, 0.0, 0.0
+        for slot in range(count_bits(legal)):
+            policy[row, slot] = answers[row, nth_member(legal, slot)]
+            total += policy[row, slot]
+        for action in range(NUM_ACTIONS):
+            in_all += abs(answers[row, action])
+        if not (abs(total - 1) <= _ROUNDING and in_all - total <= _STRAY):
+            return row
+        for slot in range(count_bits(legal)):
+            policy[row, slot] /= total
+    return -1
+
+
 def _shaped(probabilities: Any, shape: tuple[int, ...]) -> Array:
     array = np.asarray(probabilities)
     if array.shape != shape:
         raise ValueError(f"action probabilities must be an array of shape {shape}, not {array.shape}")
-    return array.astype(float, copy=False)
+    return np.require(array, float, "CW")
 
 
 def _patched(agent: Any) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from scat_env import Rules
-from scat_env.engine.state import Array
 from scat_env.seating import check_can_play, resolve_agent
 from scat_env.small_games import game_rules
 
@@ -44,7 +43,8 @@ def best_response(agent: Any, rules: Rules | str) -> BestResponse:
     books, value = {}, 0.0
     for walker, dealers, upcard in _played_trees(agent, rules):
         value += sum(walker.value(seat) * _weight(dealers) for seat in range(PLAYERS))
-        choices = np.where(_legal_slots(walker.tree.vectors.legal), walker.action_values, -np.inf).argmax(1)
+        legal = np.bitwise_count(walker.tree.vectors.legal)[:, None] > _SLOTS
+        choices = np.where(legal, walker.action_values, -np.inf).argmax(1)
         book = Book.of(walker.tree, (choices[:, None] == _SLOTS).view(np.uint8))
         books |= {(dealer, upcard): book for dealer in dealers}
     return BestResponse(rules, books, value)
@@ -52,10 +52,6 @@ def best_response(agent: Any, rules: Rules | str) -> BestResponse:
 
 def _weight(dealers: tuple[int, ...]) -> float:
     return len(dealers) / (PLAYERS * PLAYERS)
-
-
-def _legal_slots(legal: Array) -> Array:
-    return np.bitwise_count(legal)[:, None] > _SLOTS
 
 
 def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int, ...], int]]:
@@ -79,9 +75,7 @@ def _play_out(tree: PublicTree, questioner: Questioner) -> Walker:
         asked = views.start + np.flatnonzero(reached)
         for first in range(0, len(asked), _BATCH):
             batch = asked[first : first + _BATCH]
-            rows = np.zeros((len(batch), MOST_ACTIONS))
-            rows[_legal_slots(tree.vectors.legal[batch])] = questioner.probabilities(tree.view_batch(batch))
-            policy[batch] = rows
+            policy[batch] = questioner.policy(tree.view_batch(batch))
         for seat in range(PLAYERS):
             walker.spread(seat, policy, level)
     return walker

@@ -1,0 +1,54 @@
+"""Solve a small two-player game, and report its value and how exploitable the solution is."""
+
+import argparse
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from scat_env import SMALL_GAMES, card_text
+from scat_env.rules import rules_from
+
+from ..exact import solve
+from ..exact.solver import DEFAULT_ITERATIONS, DEFAULT_TARGET
+from .arguments import count, setting
+from .evaluate import require_writable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("game", type=str.lower, choices=tuple(SMALL_GAMES))
+    add(
+        "--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="change a rule option"
+    )
+    add(
+        "--target",
+        type=float,
+        default=DEFAULT_TARGET,
+        help="stop at this exploitability (default: %(default)s)",
+    )
+    add("--iterations", type=count, default=DEFAULT_ITERATIONS, help="at most (default: %(default)s)")
+    add("--out", type=Path, metavar="FILE", help="a new file for the strategy; play it as nash:file=FILE")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    rules = rules_from(asdict(SMALL_GAMES[arguments.game]) | {"reward": None} | dict(arguments.rule))
+    if arguments.out:
+        require_writable("--out", arguments.out)
+        if arguments.out.exists():
+            raise ValueError(f"{arguments.out} already exists and is never overwritten")
+    solution = solve(rules, arguments.target, arguments.iterations, _show_progress)
+    if arguments.out:
+        solution.save(arguments.out)
+    low, high = solution.bounds
+    print(
+        f"value to the first player: {solution.value:+.5f} lives a hand (proved: {low:+.5f} to {high:+.5f})"
+    )
+    print(f"exploitability: {solution.exploitability:.6f} lives a hand ({solution.iterations:,} iterations)")
+    if solution.exploitability > arguments.target:
+        print(f"warning: --iterations ran out before the target of {arguments.target}", file=sys.stderr)
+    return 0
+
+
+def _show_progress(upcard: int, iterations: int, exploitability: float) -> None:
+    if sys.stderr.isatty():
+        print(f"upcard {card_text(upcard)}, iteration {iterations}: {exploitability:.6f}", file=sys.stderr)

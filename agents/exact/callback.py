@@ -1,0 +1,51 @@
+"""Exact exploitability as a training curve. It is a module of its own because importing it loads torch."""
+
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from scat_env import Rules
+from scat_env.checks import whole_number
+from scat_env.small_games import game_rules
+
+from ..networks import NetworkAgent
+from .response import exploitability
+from .size import require_solvable
+
+
+class ExploitabilityCallback(BaseCallback):
+    """Logs `eval/exploitability` for any SB3 algorithm: at the start, `every` so many steps, and at the end.
+
+    `temperature` 0 measures the likeliest legal move, and 1 the policy as it samples in training.
+    `curve` lists the steps and the figure at each point.
+    """
+
+    def __init__(self, game: Rules | str, every: int = 100_000, temperature: float = 0.0) -> None:
+        super().__init__()
+        self.rules = game_rules(game)
+        require_solvable(self.rules)
+        self.every, self.temperature = whole_number("every", every, 1), temperature
+        self.curve: list[tuple[int, float]] = []
+
+    def _on_training_start(self) -> None:
+        self._measure()
+
+    def _on_step(self) -> bool:
+        if self.num_timesteps // self.every > self.curve[-1][0] // self.every:
+            self._measure()
+        return True
+
+    def _on_training_end(self) -> None:
+        self._measure()
+
+    def _measure(self) -> None:
+        policy: Any = self.model.policy
+        steps, was_training = self.model.num_timesteps, policy.training
+        policy.set_training_mode(False)
+        figure = exploitability(NetworkAgent(policy, type(self.model).__name__, self.temperature), self.rules)
+        policy.set_training_mode(was_training)
+        if self.curve and self.curve[-1][0] == steps:  # the last update takes no further step
+            self.curve.pop()
+        self.curve.append((steps, figure))
+        self.logger.record("eval/exploitability", figure)
+        self.logger.dump(steps)
