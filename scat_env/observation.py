@@ -32,7 +32,7 @@ COMMON_PIECES = (
     Piece("suit_counts", NUM_SUITS, "cards held in each suit / 4"),
     Piece("top_points", 1, "the top discard's points / 11"),
     Piece("score", 1, "the score / 31; with four cards, the best that a legal discard leaves"),
-    Piece("score_with_top", 1, "the best score after taking the top discard / 31; 0 unless three are held"),
+    Piece("score_with_top", 1, "the best score after taking the top discard / 31; 0 if that cannot be"),
     Piece("score_steps", SCORE_STEPS, "score ≥ 15, 16, … 30"),
     Piece("phase", PLAYING_PHASES, "throw down, show, draw, discard, one-hot; all 0 at the end"),
     Piece("knocked", 1, "somebody has knocked"),

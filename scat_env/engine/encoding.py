@@ -62,7 +62,7 @@ def _encode_hand(view: SeatView, out: Array) -> None:
         left = hand_score(public.rules, hand & ~bit(card))
         out[AT.score_without + card] = left * _PER_SCORE
         score = max(score, left if has(may_go, card) else 0)
-        if three_held:
+        if three_held and public.top != NO_CARD:
             with_top = max(with_top, hand_score(public.rules, hand & ~bit(card) | bit(public.top + 0)))
         rest = without_lowest(rest)
     if three_held:
