@@ -1,6 +1,8 @@
 """What the agents in this package have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ class Agent(ABC):
     """
 
     name = "agent"
+    _thread_safe = False  # whether `act_batch` may run on several threads at once
     _rng: np.random.Generator | None = None
 
     @abstractmethod
@@ -39,6 +42,14 @@ class Agent(ABC):
 
     def action_probabilities(self, view: View) -> Array:
         return self.action_probabilities_batch(_batch_of_one(view))[0]
+
+
+def all_thread_safe(agents: Iterable[Any]) -> bool:
+    """Only this package's own classes are trusted: a user's subclass may add state."""
+    return all(
+        getattr(agent, "_thread_safe", False) and type(agent).__module__.startswith(__package__)
+        for agent in agents
+    )
 
 
 def _batch_of_one(view: View) -> ViewBatch:

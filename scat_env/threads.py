@@ -2,9 +2,11 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 @functools.cache
@@ -24,6 +26,13 @@ def split_over(threads: int, count: int, loop: Callable[..., int], *args: Any) -
     pool = _workers(threads - 1)
     others = [pool.submit(loop, edges[share], edges[share + 1], *args) for share in range(1, threads)]
     return loop(0, edges[1], *args) + sum(other.result() for other in others)
+
+
+def map_over(threads: int, work: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """`work` of each item, in order. It must not itself use these threads."""
+    if threads == 1 or len(items) == 1:
+        return list(map(work, items))
+    return list(_workers(threads).map(work, items))
 
 
 def available_cores() -> int:

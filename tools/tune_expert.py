@@ -160,12 +160,14 @@ def tune(start: Array, rules: Rules, options: argparse.Namespace) -> Array:
     return np.mean(history[len(history) // 2 :], axis=0).round(4)
 
 
-def report(weights: Array, start: Array, rules: Rules, seed: int) -> None:
-    for label, rival in (("its start", expert_with(start)), ("greedy", GreedyAgent())):
+def report(weights: Array, start: Array, rules: Rules, seed: int) -> float:
+    """Print how the weights fare, and return their lead over those they started from."""
+    for label, rival in (("greedy", GreedyAgent()), ("its start", expert_with(start))):
         result = evaluate(expert_with(weights), rival, rules, games=CHECK_GAMES, seed=seed, purpose="tuning")
         low, high = result.ci95
         figures = f"{result.mean_reward:+.4f} [{low:+.4f}, {high:+.4f}]"
         print(f"{rules.num_players} players, against {label}: {figures}", flush=True)
+    return result.mean_reward
 
 
 def write(columns: dict[int, Array], path: Path) -> None:
@@ -182,12 +184,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--players", type=int, nargs="+", choices=tuned.TABLE_SIZES, default=[2])
     parser.add_argument("--generations", type=int, default=150)
     parser.add_argument("--spread", type=float, default=0.5, help="how far candidates differ, in STEPS")
-    parser.add_argument("--rate", type=float, default=100, help="the first learning rate")
+    parser.add_argument("--rate", type=float, default=30, help="the first learning rate; 100 from far off")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--variants", action="store_true", help="tune only the weights for the variants")
     outcome = parser.add_mutually_exclusive_group()
     outcome.add_argument("--exploit", action="store_true", help="play only the weights that it starts from")
-    outcome.add_argument("--write", action="store_true", help="replace the expert's weights")
+    outcome.add_argument("--write", action="store_true", help="keep the weights that beat their start")
     return parser.parse_args()
 
 
@@ -196,8 +198,10 @@ def main() -> None:
     columns = dict(zip(tuned.TABLE_SIZES, np.array(list(tuned.TUNED.values())).T, strict=True))
     for players in options.players:
         rules, start = Rules(num_players=players, episode="hand"), columns[players]
-        columns[players] = tune(start, rules, options)
-        report(columns[players], start, rules, options.seed)
+        weights = tune(start, rules, options)
+        # The variants' weights change nothing under the plain rules that the report plays.
+        if report(weights, start, rules, options.seed) > 0 or options.variants:
+            columns[players] = weights
     if options.write:
         write(columns, Path(tuned.__file__))
 

@@ -29,7 +29,7 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one under runs/)")
     add("--seed", type=count)
     add("--steps", type=count, help="the learner's decisions in all, rounded up to whole rollouts")
-    add("--threads", type=count, help="default: all cores, up to 4")
+    add("--threads", type=count, help="default: all cores")
     add("--set", type=setting, action="append", default=[], metavar="KEY=VALUE", help="e.g. ppo.n_steps=64")
     add("--resume", action="store_true", help="go on from the run's last checkpoint")
 

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from scat_env import Rules
+from scat_env.checks import whole_number
 from scat_env.engine.state import Array
-from scat_env.seating import Seating, compiled_policies
+from scat_env.seating import Seating
 from scat_env.tables import Tables
+from scat_env.threads import map_over
+
+from ..base import all_thread_safe
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
-# Compiled agents want few calls; networks want their batches to stay in the cache.
-_COMPILED_TABLES = 16_384
-_PYTHON_TABLES = 4_096
+_TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
 
 
 def play_duplicate(
@@ -24,21 +26,21 @@ def play_duplicate(
     agents = list({id(agent): agent for agent in lineup}.values())
     order = [[id(agent) for agent in agents].index(id(agent)) for agent in lineup]
     rotations = np.array([np.roll(order, seat) for seat in range(players)])
-    compiled = compiled_policies(agents)["address"].all()
-    batch = (_COMPILED_TABLES if compiled else _PYTHON_TABLES) // players
+    batch = _TABLES // players
     totals = {name: np.empty(deals) for name in TALLIES}
-    tables = None
-    for first in range(0, deals, batch):
+
+    def play(first: int) -> None:
         count = min(batch, deals - first)
-        # Python agents get fresh copies, so that none carries one deal over to another.
-        if tables is None or not compiled or tables.count != count * players:
-            seating = Seating(agents, np.tile(rotations, (count, 1)))
-            tables = Tables(rules, count * players, seating, threads=threads)
+        # New tables, so that no Python agent carries one deal over to another.
+        tables = Tables(rules, count * players, Seating(agents, np.tile(rotations, (count, 1))))
         streams = np.uint64(first_stream + first) + np.arange(count, dtype=np.uint64)
         tables.use_streams(streams.repeat(players))
         tables.reset()
         for name, by_game in _tallies(tables.state.reshape(count, players), rules).items():
             totals[name][first : first + count] = by_game.mean(axis=1)
+
+    threads = whole_number("threads", threads, 1)
+    map_over(threads if all_thread_safe(agents) else 1, play, range(0, deals, batch))
     return totals
 
 

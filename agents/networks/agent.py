@@ -19,6 +19,8 @@ _ROWS_IN_CACHE = 1024
 class NetworkAgent(Agent):
     """Plays the policy's likeliest legal action; with a `temperature` above 0 it samples (1: as trained)."""
 
+    _thread_safe = True
+
     def __init__(
         self, policy: Any, name: str = "network", temperature: float = 0.0, trained_rules: Rules | None = None
     ) -> None:

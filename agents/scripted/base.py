@@ -14,6 +14,8 @@ from ..base import Agent
 class ScriptedAgent(Agent):
     """Seated at a table, it runs inside the engine's loop."""
 
+    _thread_safe = True
+
     @abstractmethod
     def _policy(self) -> Array:
         """The result of `make_policy` for this agent's rule and parameters."""

@@ -25,7 +25,7 @@ BY_PLAYERS: Array = np.array([_interpolated(players) for players in range(MAX_PL
 
 @intrinsic
 def by_name(typing: Any, numbers: Any) -> Any:
-    """A contiguous array that starts with the weights in the order of NAMES, as a record. Nothing is copied."""
+    """A contiguous array that starts with the weights in the order of NAMES, seen as a record."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = context.make_array(numbers)(context, builder, args[0]).data

@@ -8,7 +8,7 @@ _MIB = 2**20
 
 
 def keep_freed_memory() -> None:
-    """By default glibc hands each batch's tensors back to the system, and the next batch faults them in again."""
+    """By default glibc returns each batch's tensors to the system, and the next faults them in again."""
     if platform.libc_ver()[0] == "glibc":
         library = ctypes.CDLL(None)
         library.mallopt(_M_MMAP_THRESHOLD, 32 * _MIB)

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from scat_env import Rules
-from scat_env.checks import unknown
+from scat_env import SMALL_GAMES, Rules
+from scat_env.checks import one_of, unknown
 from scat_env.rules import rules_from
 
 from ..storage import require_format
@@ -38,6 +38,10 @@ def _shares(value: Any) -> Any:
     return {name.lower() if name.lower() in (SELF, POOL) else name: share for name, share in value.items()}
 
 
+def _named_game(value: Any) -> Any:
+    return asdict(SMALL_GAMES[one_of("game", value, tuple(SMALL_GAMES))]) if isinstance(value, str) else value
+
+
 def _lower_case(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
@@ -49,6 +53,7 @@ Positive = Annotated[Amount, Field(gt=0)]
 Fraction = Annotated[Amount, Field(le=1)]
 Ramp = Annotated[tuple[Amount, Amount], BeforeValidator(_start_and_end)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
+GameOptions = Annotated[dict[str, Any], BeforeValidator(_named_game)]
 Shares = Annotated[dict[str, Positive], Field(min_length=1), BeforeValidator(_shares)]
 
 
@@ -98,6 +103,7 @@ class EvaluationConfig(Section):
     games: Count = 4_000
     final_against: Annotated[Names, Field(min_length=1)] = ["random", "greedy", "expert"]
     final_games: Count = 100_000
+    exploitability: bool = False
 
 
 class Config(Section):
@@ -107,8 +113,8 @@ class Config(Section):
     threads: Count | None = None
     checkpoint_seconds: Positive = 20
     opponents: Shares = {"expert": 1.0}
-    game: dict[str, Any] = {}
-    extra_games: list[dict[str, Any]] = []
+    game: GameOptions = {}
+    extra_games: list[GameOptions] = []
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()
     pool: PoolConfig = PoolConfig()

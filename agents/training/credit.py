@@ -21,6 +21,7 @@ DECISION = record(
     value="f4",
     reward="f4",  # paid to the seat before its next decision
     advantage="f4",
+    weight="f4",  # in the loss; above 1 where it stands for others that were left out
     hands="i4",
     next="i4",
 )

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from stable_baselines3.common.utils import LinearSchedule
 
+from scat_env.buffers import require_memory
 from scat_env.sb3 import ScatVecEnv
 from scat_env.seating import Seating
 from scat_env.tables import Tables
 
+from ..base import all_thread_safe
 from ..loading import load
 from ..networks.agent import NetworkAgent
 from ..networks.files import MODEL_FORMAT
@@ -19,13 +21,15 @@ from ..seeds import first_stream
 from .config import POOL, Config
 from .opponents import Pool, fixed_opponents, seating_for
 from .ppo import TablePPO
-from .rollout import Rollout
+from .rollout import Rollout, bytes_per_table
 
-_TABLES_PER_THREAD = 2048  # with fewer, waking a thread costs more than it saves
+# Threads share out whole groups of tables, so their number changes no result.
+_GROUP_SIZE = 512
 
 
 def build_model(config: Config) -> TablePPO:
     rules, network, ppo = config.all_rules[0], config.network, config.ppo
+    require_memory(ppo.num_envs, sum(bytes_per_table(game, ppo.n_steps) for game in config.all_rules))
     policy: Any = SuitPolicy
     shape: dict[str, Any] = {"width": network.width, "depth": network.depth}
     if network.kind == "mlp":
@@ -66,12 +70,16 @@ def seat_tables(model: TablePPO, config: Config, threads: int) -> Pool | None:
     pool = Pool(model.policy, config.pool.size) if POOL in config.opponents else None
     if pool:
         agents[POOL] = pool.agent
-    count = config.ppo.num_envs
-    threads = max(1, min(threads, count // _TABLES_PER_THREAD))
+    model.threads = threads
+    model.playing_threads = threads if all_thread_safe(agents.values()) else 1
     model.rng = np.random.default_rng(first_stream("training", config.seed, model.num_timesteps))
     model.rollouts = []
-    for number, rules in enumerate(config.all_rules, 1):
-        tables = Tables(rules, count, seating_for(config, rules, agents), config.network.memory, threads)
-        tables.seed(first_stream("training", config.seed, model.num_timesteps, number))
-        model.rollouts.append(Rollout(tables, config.ppo.n_steps))
+    for rules in config.all_rules:
+        seating = seating_for(config, rules, agents)
+        groups = -(-config.ppo.num_envs // _GROUP_SIZE)
+        for group in range(groups):
+            plan = seating.plan[group::groups]
+            tables = Tables(rules, len(plan), Seating(seating.agents, plan), config.network.memory)
+            tables.seed(first_stream("training", config.seed, model.num_timesteps, 1 + len(model.rollouts)))
+            model.rollouts.append(Rollout(tables, config.ppo.n_steps, model.rng.spawn(1)[0]))
     return pool

@@ -1,4 +1,4 @@
-"""PPO's loss over the few legal actions, differentiated by hand: autograd spends longer on it than on a layer."""
+"""PPO's loss over the few legal actions, differentiated by hand: autograd is slow on such small arrays."""
 
 import math
 from typing import NamedTuple
@@ -17,6 +17,7 @@ class LossTerms(NamedTuple):
     value_weight: float
     entropy_weight: float
     scale: float  # the advantages' spread, which puts games with different stakes on one footing
+    batch_size: int  # of which these decisions are a part
 
 
 @kernel
@@ -30,12 +31,12 @@ def loss_slopes(
     value_slopes: Array,
 ) -> tuple[float, float, float, float, float]:
     """Write the loss's gradient into the slopes, which start at zero, and return the STATISTICS."""
-    share = 1 / len(indices)
     mean_advantage = policy_loss = value_loss = mean_entropy = divergence = clipped = 0.0
     for index in indices:
-        mean_advantage += share * decisions[index].advantage
+        mean_advantage += decisions[index].weight * decisions[index].advantage / len(indices)
     for row in range(len(indices)):
         decision = decisions[indices[row]]
+        share = decision.weight / terms.batch_size
         choices, count, highest = decision.choices, 0, -math.inf
         while count < MAX_CHOICES and choices[count] != NONE:
             highest = max(highest, logits[row, choices[count]])

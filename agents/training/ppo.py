@@ -8,12 +8,13 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 
 from scat_env.engine.state import Array
+from scat_env.threads import map_over
 
 from ..networks.policy import logits_and_values
 from .loss import STATISTICS, LossTerms, loss_slopes
 from .rollout import Rollout
 
-_LEAST_SCALE = 0.02  # keeps a rollout without rewards from magnifying noise
+_LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
 
 
 class TablePPO(MaskablePPO):
@@ -25,11 +26,12 @@ class TablePPO(MaskablePPO):
     rollouts: list[Rollout]
     rng: np.random.Generator
     advantage_share = 1.0
+    threads = playing_threads = 1
     scat: dict[str, Any]  # the model's format and rules, saved with it
 
     def _excluded_save_params(self) -> list[str]:
         unused = ["_last_obs", "_last_episode_starts", "rollout_buffer_class"]
-        return [*super()._excluded_save_params(), "rollouts", "rng", *unused]
+        return [*super()._excluded_save_params(), "rollouts", "rng", "threads", "playing_threads", *unused]
 
     def _setup_model(self) -> None:
         n_steps, self.n_steps = self.n_steps, 1  # SB3's own buffer goes unused, so keep it small
@@ -41,9 +43,8 @@ class TablePPO(MaskablePPO):
         callback.on_rollout_start()
         if not callback.on_step():
             return False
-        for rollout in self.rollouts:
-            rollout.collect(self.policy, self.rng)
-            self.num_timesteps += rollout.tables.count * rollout.n_steps
+        map_over(self.playing_threads, lambda rollout: rollout.collect(self.policy), self.rollouts)
+        self.num_timesteps += sum(rollout.tables.count * rollout.n_steps for rollout in self.rollouts)
         main = self.rollouts[0]
         if main.episodes:
             self.logger.record("rollout/ep_rew_mean", main.first_seat_reward / main.episodes)
@@ -53,23 +54,12 @@ class TablePPO(MaskablePPO):
     def train(self) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        chosen = [each.finish(self.gamma, self.gae_lambda, self.advantage_share) for each in self.rollouts]
-        parameters, statistics = list(self.policy.parameters()), []
-        for _ in range(self.n_epochs):
-            batches = [
-                (rollout, indices)
-                for rollout, usable in zip(self.rollouts, chosen, strict=True)
-                if len(usable)
-                for indices in np.array_split(
-                    self.rng.permutation(usable), -(-len(usable) // self.batch_size)
-                )
-            ]
-            for place in self.rng.permutation(len(batches)):
-                rollout, indices = batches[place]
-                self.policy.optimizer.zero_grad()
-                statistics.append(self._backward(rollout, indices))
-                torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
-                self.policy.optimizer.step()
+        usable = [each.finish(self.gamma, self.gae_lambda, self.advantage_share) for each in self.rollouts]
+        batches = -(-sum(map(len, usable)) // self.batch_size)
+        statistics = []
+        for _ in range(self.n_epochs if batches else 0):
+            parts = (np.array_split(self.rng.permutation(indices), batches) for indices in usable)
+            statistics += [self._update(batch) for batch in zip(*parts, strict=True)]
             self._n_updates += 1
         if statistics:
             means = np.mean(statistics, axis=0)
@@ -79,7 +69,28 @@ class TablePPO(MaskablePPO):
                 self.logger.record(f"train/{name}", mean)
         self.logger.record("train/ent_coef", self.ent_coef)
 
-    def _backward(self, rollout: Rollout, indices: Array) -> tuple[float, ...]:
+    def _update(self, batch: tuple[Array, ...]) -> Array:
+        """One step of the optimiser, on a batch that has a part from each rollout. Returns the STATISTICS."""
+        parameters, size = self.policy.optimizer.param_groups[0]["params"], sum(map(len, batch))
+        parts = [
+            (rollout, indices) for rollout, indices in zip(self.rollouts, batch, strict=True) if len(indices)
+        ]
+        if not parts:
+            return np.zeros(len(STATISTICS))
+        gradients, figures = zip(
+            *map_over(self.threads, lambda part: self._gradients(parameters, *part, size), parts), strict=True
+        )
+        for more in gradients[1:]:
+            torch._foreach_add_(gradients[0], more)
+        for parameter, gradient in zip(parameters, gradients[0], strict=True):
+            parameter.grad = gradient.contiguous()  # the fused optimiser reads it as flat memory
+        torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
+        self.policy.optimizer.step()
+        return np.sum(figures, axis=0)
+
+    def _gradients(
+        self, parameters: list[torch.Tensor], rollout: Rollout, indices: Array, batch_size: int
+    ) -> tuple[tuple[torch.Tensor, ...], tuple[float, ...]]:
         observations = torch.from_numpy(rollout.observations.take(indices, axis=0))
         outputs = logits_and_values(self.policy, observations)
         slopes = [torch.zeros_like(output) for output in outputs]
@@ -88,8 +99,8 @@ class TablePPO(MaskablePPO):
             value_weight=float(self.vf_coef),
             entropy_weight=float(self.ent_coef),
             scale=max(rollout.advantage_scale, _LEAST_SCALE),
+            batch_size=batch_size,
         )
         arrays = (tensor.detach().numpy() for tensor in (*outputs, *slopes))
         figures = loss_slopes(rollout.decisions, indices, terms, *arrays)
-        torch.autograd.backward(outputs, slopes)
-        return figures
+        return torch.autograd.grad(outputs, parameters, slopes), figures

@@ -1,25 +1,32 @@
-"""Plays one game's tables and keeps the learner's decisions. The engine writes straight into the buffer."""
+"""Plays a group of tables and keeps the learner's decisions. The engine writes straight into the buffer."""
 
 from typing import Any
 
 import numpy as np
 import torch
 
-from scat_env.buffers import Outcomes, require_memory
+from scat_env import Rules
+from scat_env.buffers import Outcomes
 from scat_env.engine.state import Array
+from scat_env.observation import observation_size
 from scat_env.tables import Tables
 
 from ..networks.policy import logits_and_values
 from .credit import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
 
+_LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
+
+
+def bytes_per_table(rules: Rules, n_steps: int) -> int:
+    return (rules.num_players + n_steps + 1) * (4 * observation_size(rules.num_players) + DECISION.itemsize)
+
 
 class Rollout:
     """The buffer starts with a slot for each table and seat, for a decision left open by the last rollout."""
 
-    def __init__(self, tables: Tables, n_steps: int) -> None:
-        self.tables, self.n_steps = tables, n_steps
+    def __init__(self, tables: Tables, n_steps: int, rng: np.random.Generator) -> None:
+        self.tables, self.n_steps, self.rng = tables, n_steps, rng
         count, players = tables.count, tables.rules.num_players
-        require_memory(count, (players + n_steps + 1) * (4 * tables.width + DECISION.itemsize))
         self._carried = count * players
         self._end = self._carried + count * n_steps
         self.observations = np.zeros((self._end + count, tables.width), np.float32)
@@ -32,7 +39,7 @@ class Rollout:
         self.episodes, self.first_seat_reward = 0, 0.0
         tables.reset(self._sights)
 
-    def collect(self, policy: Any, rng: np.random.Generator) -> None:
+    def collect(self, policy: Any) -> None:
         self._carry_over()
         count, outcomes = self.tables.count, self._outcomes
         self.episodes, self.first_seat_reward = 0, 0.0
@@ -41,7 +48,9 @@ class Rollout:
             with torch.inference_mode():
                 logits, values = logits_and_values(policy, torch.from_numpy(self.observations[first:stop]))
             decisions = self.decisions[first:stop]
-            decide(logits.numpy(), values.numpy(), sights.masks, rng.random(count), decisions, self._actions)
+            decide(
+                logits.numpy(), values.numpy(), sights.masks, self.rng.random(count), decisions, self._actions
+            )
             link(self.decisions, first, self._latest, sights.seats, sights.hands)
             self._sights = sights._replace(observations=self.observations[stop : stop + count])
             self.tables.step_and_restart(self._actions, self._sights, outcomes)
@@ -60,13 +69,17 @@ class Rollout:
         latest[slots] = slots
         self.observations[self._carried : self._carried + self.tables.count] = self.observations[self._end :]
 
-    def finish(self, gamma: float, gae_lambda: float, advantage_share: float) -> Array:
-        """Work out the advantages, and return the decisions to train on."""
+    def finish(self, gamma: float, gae_lambda: float, share: float) -> Array:
+        """Work out the advantages, and return about a `share` of the decisions to train on."""
         estimate_advantages(self.decisions, gamma, gae_lambda)
         complete = np.flatnonzero(self.decisions["next"] != OPEN)
         advantages = self.decisions["advantage"][complete]
         self.advantage_scale = float(advantages.std()) if len(complete) else 0.0
-        if advantage_share == 1 or not len(complete):
+        if share == 1 or not self.advantage_scale:
+            self.decisions["weight"] = 1
             return complete
-        sizes = np.abs(advantages)
-        return complete[sizes >= np.quantile(sizes, 1 - advantage_share)]
+        # Keeping just the largest would teach the rare failed knock, and never the usual safe one.
+        sizes = np.abs(advantages) + _LEAST_SIZE * self.advantage_scale
+        chances = np.minimum(sizes * (share / sizes.mean()), 1)
+        self.decisions["weight"][complete] = chances.mean() / chances
+        return complete[self.rng.random(len(complete)) < chances]

@@ -13,6 +13,8 @@ from scat_env.threads import available_cores
 
 from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, reward_unit
+from ..exact import exploitability
+from ..exact.size import require_solvable
 from ..loading import load
 from ..networks.agent import NetworkAgent
 from ..networks.files import FINAL_MODEL
@@ -24,7 +26,7 @@ from .curve import draw_curve, write_curve
 from .folder import claimed, describe_run, require_unused
 from .learner import build_model, copy_starting_weights, seat_tables
 
-_USEFUL_THREADS = 4  # these networks are too small to keep more busy
+BEST_RESPONSE = "best response"  # on the curve: the exact exploitability, with its sign turned
 
 # Told of the progress between updates; returns whether to go on.
 Watcher = Callable[[Progress], bool]
@@ -51,14 +53,18 @@ class Run(BaseCallback):
         super().__init__()
         self.config, self.folder, self.watch = config, folder, watch
         self.rules = config.all_rules[0]
-        self.threads = config.threads or min(available_cores(), _USEFUL_THREADS)
-        torch.set_num_threads(self.threads)
+        self.threads = config.threads or available_cores()
+        torch.set_num_threads(
+            1
+        )  # its own threads gain nothing on layers this small, and stall on a busy machine
         keep_freed_memory()
         self.rivals = {
             name: load(name) for name in config.evaluation.against + config.evaluation.final_against
         }
         for rival in self.rivals.values():
             check_can_play(rival, self.rules)
+        if config.evaluation.exploitability:
+            require_solvable(self.rules)
         self.ppo = build_model(config)
         restored = restore_checkpoint(folder, self.ppo) if resume else None
         self.progress, snapshots = restored or (Progress(), [])
@@ -119,17 +125,24 @@ class Run(BaseCallback):
         return self.watch(self.progress)
 
     def _extend_curve(self) -> None:
+        when = {"steps": self.progress.steps, "seconds": round(self.progress.seconds, 2)}
+        if self.config.evaluation.exploitability:
+            figure = exploitability(self.agent, self.rules)
+            self.ppo.logger.record("eval/exploitability", figure)
+            exact = {"games": None, "mean_reward": -figure, "ci95": (-figure, -figure)}
+            self.progress.curve.append({**when, "against": BEST_RESPONSE, **exact})
         for name in self.config.evaluation.against:
             result = self._evaluate(name, self.config.evaluation.games, "tuning")
             self.ppo.logger.record(f"eval/{name}", result.mean_reward)
-            when = {"steps": self.progress.steps, "seconds": round(self.progress.seconds, 2)}
             figures = {"games": result.games, "mean_reward": result.mean_reward, "ci95": result.ci95}
             self.progress.curve.append({**when, "against": name, **figures})
         write_curve(self.folder, self.progress.curve)
 
     def _evaluate(self, name: str, games: int, purpose: str) -> Result:
         rival, seed = self.rivals[name], self.config.seed
-        return evaluate(self.agent, rival, self.rules, games=games, seed=seed, purpose=purpose)
+        return evaluate(
+            self.agent, rival, self.rules, games=games, seed=seed, threads=self.threads, purpose=purpose
+        )
 
     def _save(self) -> None:
         save_checkpoint(self.folder, self.ppo, self.progress, self.pool.snapshots if self.pool else [])

@@ -1,0 +1,61 @@
+"""Sets up a virtual environment if there is none, then does one job in it. It needs only Python itself.
+
+    python3 tools/quickstart.py train [arguments of train.py]
+    python3 tools/quickstart.py test [arguments of pytest]
+    python3 tools/quickstart.py install
+
+The environment is `.venv`, or the folder that SCAT_VENV names.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+JOBS = {"train": ["train.py"], "test": ["-m", "pytest"], "install": []}
+# On Linux, PyPI's torch brings gigabytes of CUDA, and training here runs on the CPU.
+CPU_TORCH = ["torch==2.13.0", "--extra-index-url", "https://download.pytorch.org/whl/cpu", "--retries", "1"]
+
+
+def install(folder: Path) -> Path:
+    """Returns the environment's Python. Nothing is done if it was installed from this pyproject.toml."""
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    stamp, wanted = folder / "scat-installed", os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
+    if python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
+        return python
+    print(f"installing into {folder}; this takes a minute or two", file=sys.stderr)
+    if not python.exists():
+        venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    has_torch = any(folder.glob("lib/*/site-packages/torch"))
+    if sys.platform == "linux" and not has_torch:
+        subprocess.run([*pip, *CPU_TORCH], check=True)
+    subprocess.run([*pip, "--editable", ".[dev]"], check=True, cwd=ROOT)
+    stamp.write_bytes(wanted)
+    return python
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("error: scat-env needs Python 3.11 or later")
+    if not arguments or arguments[0] not in JOBS:
+        sys.exit(__doc__)
+    try:
+        python = install(Path(os.environ.get("SCAT_VENV") or ROOT / ".venv").absolute())
+    except subprocess.CalledProcessError:
+        sys.exit("error: the installation failed; the lines above say why")
+    if not JOBS[arguments[0]]:
+        return 0
+    command = [str(python), *JOBS[arguments[0]], *arguments[1:]]
+    os.chdir(ROOT)
+    if os.name == "nt":
+        signal.signal(signal.SIGINT, lambda *_: None)  # the job itself handles Ctrl-C
+        return subprocess.run(command).returncode
+    os.execv(python, command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
