@@ -2,5 +2,6 @@
 
 from .base import Agent
 from .loading import load
+from .search import sample_state, sample_states
 
-__all__ = ["Agent", "load"]
+__all__ = ["Agent", "load", "sample_state", "sample_states"]

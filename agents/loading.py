@@ -15,6 +15,7 @@ from typing import Any
 from scat_env.checks import unknown
 
 from . import scripted
+from .search import SearchAgent
 
 
 def _champion() -> Any:
@@ -29,7 +30,12 @@ def _nash() -> Any:
     return NashAgent()
 
 
-_BY_NAME: dict[str, Callable[..., Any]] = {**scripted.BY_NAME, "champion": _champion, "nash": _nash}
+_BY_NAME: dict[str, Callable[..., Any]] = {
+    **scripted.BY_NAME,
+    "champion": _champion,
+    "search": SearchAgent,
+    "nash": _nash,
+}
 
 
 def load(spec: Any) -> Any:

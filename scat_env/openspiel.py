@@ -3,13 +3,11 @@
 Actions are the env's. Chance picks the dealer, then each seat's cards, the upcard, and each card drawn.
 """
 
-import functools
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +41,7 @@ from .view import View
 
 __all__ = ["AgentPolicy", "ScatGame", "ScatState"]
 
+_CHANCE, _TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _BY_CHANCE = -1  # as the parameter `dealer`
 _SAME_IN_RULES = (
     "straight_flush",
@@ -65,12 +64,12 @@ _MOVE_WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class _Position:
+class _Position(NamedTuple):
     """All that has happened. It never changes, so OpenSpiel's many clones can share one."""
 
     rules: Rules
     dealer: int | None
+    player: int = _CHANCE
     dealt: tuple[int, ...] = ()  # seat by seat, each hand in rising order; then the upcard
     game: Game | None = None  # once the deal is complete
     moves: tuple[Move, ...] = ()  # a draw has its card here, once chance has picked it
@@ -79,13 +78,6 @@ class _Position:
     def __deepcopy__(self, memo: Any) -> "_Position":
         return self
 
-    @functools.cached_property
-    def player(self) -> int:
-        if self.game is None or (self.moves and self.moves[-1][1:] == (DRAW_STOCK, None)):
-            return int(pyspiel.PlayerId.CHANCE)
-        return int(pyspiel.PlayerId.TERMINAL) if self.game.to_move is None else self.game.to_move
-
-    @functools.cached_property
     def chances(self) -> dict[int, float]:
         """Each hand is dealt from its lowest card up, so that the tree has it once and not six times."""
         if self.dealer is None:
@@ -102,35 +94,36 @@ class _Position:
         return {card: count / comb(len(higher), wanted) for card, count in ways.items() if count}
 
     def after(self, action: int) -> "_Position":
-        if self.player == pyspiel.PlayerId.CHANCE:
+        if self.player == _CHANCE:
             return self._after_chance(action)
         assert self.game
         move = Move(self.player, action, None)
         if action == DRAW_STOCK and action in self.game.legal_actions:
-            return replace(self, moves=(*self.moves, move))
+            return self._replace(player=_CHANCE, moves=(*self.moves, move))
         game, restocks = self.game.copy(), self.restocks
         game.step(action)
         if self.rules.stock_out == "reshuffle" and game.stock and not self.game.stock:
             restocks = (*restocks, (len(self.moves) + 1, game.stock))
-        return replace(self, game=game, moves=(*self.moves, move), restocks=restocks)
+        return self._replace(player=_player(game), game=game, moves=(*self.moves, move), restocks=restocks)
 
     def _after_chance(self, outcome: int) -> "_Position":
-        if outcome not in self.chances:
-            raise ValueError(f"chance cannot pick {outcome} here; its outcomes are {list(self.chances)}")
+        if outcome not in self.chances():
+            raise ValueError(f"chance cannot pick {outcome} here; its outcomes are {list(self.chances())}")
         if self.dealer is None:
-            return replace(self, dealer=outcome)
+            return self._replace(dealer=outcome)
         if self.game:
             game = self.game.copy()
             game.draw_next(outcome)
             game.step(DRAW_STOCK)
-            return replace(self, game=game, moves=(*self.moves[:-1], self.moves[-1]._replace(card=outcome)))
+            draw = Move(self.moves[-1].seat, DRAW_STOCK, outcome)
+            return self._replace(player=draw.seat, game=game, moves=(*self.moves[:-1], draw))
         players = self.rules.num_players
         if len(self.dealt) < HAND_SIZE * players:
-            return replace(self, dealt=(*self.dealt, outcome))
+            return self._replace(dealt=(*self.dealt, outcome))
         hands = [self.dealt_to((self.dealer + 1 + place) % players) for place in range(players)]
         deck = [*(card for lap in zip(*hands, strict=True) for card in lap), outcome]
         game = Game(self.rules, 0, {"deck": deck, "dealer": self.dealer})
-        return replace(self, dealt=(*self.dealt, outcome), game=game)
+        return self._replace(player=_player(game), dealt=(*self.dealt, outcome), game=game)
 
     def dealt_to(self, seat: int) -> tuple[int, ...]:
         return self.dealt[HAND_SIZE * seat : HAND_SIZE * (seat + 1)]
@@ -141,7 +134,7 @@ class _Position:
         return self.rules.num_players if self.rules.throw_down else 0
 
     def seen_in_deal(self, seat: int) -> tuple[int, ...]:
-        blind = len(self.moves) < self.blind_moves and self.player != pyspiel.PlayerId.TERMINAL
+        blind = len(self.moves) < self.blind_moves and self.player != _TERMINAL
         return () if blind else self.dealt_to(seat)
 
     def story(self, seats: Iterable[int]) -> str:
@@ -156,12 +149,17 @@ class _Position:
         for seat, action, card in self.moves:
             drawn = f" {_text([card])}" if card is not None and seat in seats else ""
             parts.append(f"{seat} {_move_text(action)}{drawn}")
-        if self.game and self.player == pyspiel.PlayerId.TERMINAL:
+        if self.game and self.player == _TERMINAL:
             parts += [f"{seat} shows {_text(cards)}" for seat, cards in enumerate(self.game.cards)]
         return "; ".join(parts)
 
 
-def _evenly(outcomes: Any) -> dict[int, float]:
+def _player(game: Game) -> int:
+    seat = game.to_move
+    return _TERMINAL if seat is None else seat
+
+
+def _evenly(outcomes: Sequence[int]) -> dict[int, float]:
     return dict.fromkeys(outcomes, 1 / len(outcomes))
 
 
@@ -206,7 +204,7 @@ def _other_cards(position: _Position, observer: int, rng: random.Random) -> list
                 del stock_of[drawn]
             else:
                 unseen[seat, stock].append(len(cards) - 1)
-    if position.game and position.player == pyspiel.PlayerId.TERMINAL:
+    if position.game and position.player == _TERMINAL:
         for seat, hand in enumerate(position.game.cards):
             for card in hand:
                 show(seat, card)
@@ -228,10 +226,10 @@ class ScatState(pyspiel.State):
         return self._position.player
 
     def is_terminal(self) -> bool:
-        return self._position.player == pyspiel.PlayerId.TERMINAL
+        return self._position.player == _TERMINAL
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return list(self._position.chances.items())
+        return list(self._position.chances().items())
 
     def _legal_actions(self, player: int) -> list[int]:
         return list(self._position.game.legal_actions) if self._position.game else []
@@ -244,7 +242,7 @@ class ScatState(pyspiel.State):
         return list(game.returns) if game else [0.0] * self._position.rules.num_players
 
     def _action_to_string(self, player: int, action: int) -> str:
-        if player != pyspiel.PlayerId.CHANCE:
+        if player != _CHANCE:
             return action_text(action)
         return f"seat {action} deals" if self._position.dealer is None else card_text(action)
 
@@ -266,7 +264,7 @@ class ScatState(pyspiel.State):
         """The same moves with other cards, if the rules allow them."""
         state, remaining = self.get_game().new_initial_state(), iter(cards)
         for step in self.full_history():
-            is_card = step.player == pyspiel.PlayerId.CHANCE and state._position.dealer is not None
+            is_card = step.player == _CHANCE and state._position.dealer is not None
             action = next(remaining) if is_card else step.action
             if state.current_player() != step.player or action not in state.legal_actions():
                 return None

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="stop at this exploitability (default: %(default)s)",
     )
     add("--iterations", type=count, default=DEFAULT_ITERATIONS, help="at most (default: %(default)s)")
-    add("--out", type=Path, metavar="FILE", help="a new file for the strategy; play it as nash:file=FILE")
+    add("--out", type=Path, metavar="FILE", help="a new file for the strategy, as safetensors")
 
 
 def run(arguments: argparse.Namespace) -> int:

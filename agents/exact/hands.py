@@ -6,13 +6,13 @@ depend on how many cards are unseen.
 """
 
 import functools
-from itertools import combinations, product
+from itertools import combinations
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
-from scat_env.cards import HAND_SIZE, NUM_CARDS
+from scat_env.cards import HAND_SIZE, NUM_CARDS, members
 from scat_env.engine.jit import rule
 from scat_env.engine.native import count_bits, lowest_bit
 from scat_env.engine.sets import bit, nth_member, without_lowest
@@ -20,33 +20,36 @@ from scat_env.engine.state import Array, Record
 
 MOST_HELD = HAND_SIZE + 1
 CHOOSE = np.array([[comb(cards, held) for held in range(MOST_HELD + 1)] for cards in range(NUM_CARDS + 1)])
+PARTS_IN = CHOOSE[:, :3].sum(axis=1)
 
 
 class HandOrder(NamedTuple):
     patterns: Array  # [hidden cards, place]
     places: Array  # by pattern
-    apart: Array  # for each pattern in turn, the places of the rival's patterns that share no card with it
-    first_apart: Array  # [unseen cards, hidden cards, the rival's hidden cards]: where those lists start
+    # A "part" is a set of at most two cards. Parts too are numbered in rising order of their patterns.
+    parts: Array  # [hidden cards, place]: the PARTS_IN[hidden] parts within that pattern
+    signs: Array  # by part: -1 for one card, else +1
 
 
 @functools.lru_cache(maxsize=4)
 def hand_order(most_unseen: int) -> HandOrder:
-    patterns = np.zeros((MOST_HELD + 1, CHOOSE[most_unseen].max()), np.uint32)
-    places = np.zeros(1 << most_unseen, np.uint16)
-    for hidden in range(MOST_HELD + 1):
-        listed = sorted(
-            sum(1 << card for card in cards) for cards in combinations(range(most_unseen), hidden)
-        )
-        patterns[hidden, : len(listed)] = listed
-        places[listed] = np.arange(len(listed))
-    first_apart = np.zeros((most_unseen + 1, HAND_SIZE + 1, HAND_SIZE + 1), np.int64)
-    lists, start = [], 0
-    for unseen, own, rivals in product(*map(range, first_apart.shape)):
-        shared = patterns[own, : comb(unseen, own), None] & patterns[rivals, : comb(unseen, rivals)]
-        lists.append(np.nonzero(shared == 0)[1].astype(np.uint16))
-        first_apart[unseen, own, rivals] = start
-        start += len(lists[-1])
-    return HandOrder(patterns, places, np.concatenate(lists), first_apart)
+    listed = [_subsets(bit(most_unseen) - 1, hidden) for hidden in range(MOST_HELD + 1)]
+    patterns = np.zeros((len(listed), max(map(len, listed))), np.uint32)
+    places = np.zeros(bit(most_unseen), np.uint16)
+    for hidden, those in enumerate(listed):
+        patterns[hidden, : len(those)] = those
+        places[those] = np.arange(len(those))
+    numbers = {part: number for number, part in enumerate(sorted(listed[0] + listed[1] + listed[2]))}
+    parts = np.zeros((HAND_SIZE + 1, patterns.shape[1], PARTS_IN[HAND_SIZE]), np.uint16)
+    for hidden, those in enumerate(listed[: HAND_SIZE + 1]):
+        for place, pattern in enumerate(those):
+            within = [numbers[part] for size in range(3) for part in _subsets(pattern, size)]
+            parts[hidden, place, : len(within)] = within
+    return HandOrder(patterns, places, parts, np.array([(-1.0) ** part.bit_count() for part in numbers]))
+
+
+def _subsets(bits: int, size: int) -> list[int]:
+    return sorted(sum(map(bit, chosen)) for chosen in combinations(members(bits), size))
 
 
 @rule

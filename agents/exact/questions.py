@@ -18,6 +18,7 @@ from scat_env.engine.sets import nth_member
 from scat_env.engine.state import Array
 from scat_env.seating import agent_name
 
+from ..base import Agent
 from .walks import MOST_ACTIONS
 
 # What can say how an agent plays, best first. A subclass that overrides one outdates those it inherits.
@@ -34,14 +35,15 @@ class Questioner:
 
     def __init__(self, agent: Any, rules: Rules) -> None:
         self.name = agent_name(agent)
-        self.trusted = type(agent).__module__.startswith(_TRUSTED_MODULES) and not _patched(agent)
+        self.trusted = _is_trusted(agent)
+        self._asked_twice = False
         self._method = _nearest_method(agent, _METHODS)
         self._rng = np.random.default_rng(0)
         # As at a table: an agent that decides in batches has no state, and any other gets a copy.
         self._may_keep_state = _nearest_method(agent, ("act_batch", "act")) == "act"
-        self._agent = self._guarded(self._started_copy, agent) if self._may_keep_state else agent
+        self._state: bytes | None = None
+        self._agent = self._guarded(copy.deepcopy, agent) if self._may_keep_state else agent
         if self._may_keep_state:
-            self._state = _state_of(self._agent)
             self._guarded(self._watch_trial_hands, rules)
 
     def policy(self, views: ViewBatch) -> Array:
@@ -51,8 +53,9 @@ class Questioner:
         invalid = _pick_legal(views._records, answers, policy)
         if invalid >= 0:
             raise self._invalid(views[invalid], answers[invalid])
-        if not self.trusted:
+        if not (self.trusted and self._asked_twice):  # even our networks might have dropout on
             self._require_repeatable(views, answers)
+            self._asked_twice = True
         return policy
 
     def _ask(self, views: ViewBatch, backwards: bool) -> Array:
@@ -84,14 +87,8 @@ class Questioner:
             )
 
     def _require_same_state(self) -> None:
-        if self._may_keep_state and _state_of(self._agent) != self._state:
+        if self._state is not None and _state_of(self._agent) != self._state:
             raise self._refusal("it keeps state: its attributes change as it plays")
-
-    def _started_copy(self, agent: Any) -> Any:
-        agent = copy.deepcopy(agent)
-        if hasattr(agent, "reset"):
-            agent.reset(self._rng)
-        return agent
 
     def _watch_trial_hands(self, rules: Rules) -> None:
         """State that only `act` or `reset` changes would not show in `action_probabilities` alone."""
@@ -107,8 +104,10 @@ class Questioner:
                     raise self._refusal(
                         f"it chose to {action_text(action)} at {view}, but gives that no chance"
                     )
+                self._require_same_state()
                 game.step(self._rng.choice(view.legal_actions))
-            self._require_same_state()
+            if seed == 0:  # not before, as an agent may load what it needs on first use
+                self._state = _state_of(self._agent)
 
     def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -156,8 +155,9 @@ def _shaped(probabilities: Any, shape: tuple[int, ...]) -> Array:
     return np.require(array, float, "CW")
 
 
-def _patched(agent: Any) -> bool:
-    return any(name in vars(agent) for name in _METHODS)
+def _is_trusted(agent: Any) -> bool:
+    ours = isinstance(agent, Agent) and type(agent).__module__.startswith(_TRUSTED_MODULES)
+    return ours and not any(name in vars(agent) for name in _METHODS)
 
 
 def _nearest_method(agent: Any, names: tuple[str, ...]) -> str:
@@ -169,13 +169,13 @@ def _nearest_method(agent: Any, names: tuple[str, ...]) -> str:
 
 
 class _StatePickler(pickle.Pickler):
-    """Leaves out code, and random generators, which change without telling anything of the game."""
+    """Leaves out code, random generators and our own agents: none of them remembers the game."""
 
     def persistent_id(self, value: Any) -> str | None:
         left_out = (
             type | FunctionType | ModuleType | random.Random | np.random.Generator | np.random.RandomState
         )
-        return type(value).__name__ if isinstance(value, left_out) else None
+        return type(value).__name__ if isinstance(value, left_out) or _is_trusted(value) else None
 
 
 def _state_of(agent: Any) -> bytes | None:

@@ -63,10 +63,10 @@ def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int,
     # An agent that reads `view.seat` may play otherwise when the other seat deals.
     for dealers in [(0, 1)] if questioner.trusted else [(0,), (1,)]:
         for upcard in rules.deck:
-            yield _play_out(PublicTree(rules, dealers[0], upcard), questioner), dealers, upcard
+            yield play_out(PublicTree(rules, dealers[0], upcard), questioner), dealers, upcard
 
 
-def _play_out(tree: PublicTree, questioner: Questioner) -> Walker:
+def play_out(tree: PublicTree, questioner: Questioner) -> Walker:
     """Go down level by level, so that the agent is asked only where its own play can lead."""
     walker, policy = Walker(tree), np.zeros((tree.views, MOST_ACTIONS))
     for level in tree.levels:

@@ -8,7 +8,7 @@ from scat_env.cards import HAND_SIZE
 
 PLAYERS = 2
 MAX_INFORMATION_STATES = 100_000_000
-MAX_CARDS = 24  # a showdown pairs every hand with every other
+MAX_CARDS = 24  # one table has an entry for every set of cards
 _BEYOND_COUNTING = 1e200
 _USE_THE_EXPLOITER = "`scat exploit AGENT` trains an exploiter, which gives a lower bound in any game"
 

@@ -13,7 +13,7 @@ import safetensors.numpy
 from scat_env import Rules
 
 from ..storage import require_format, write_atomically
-from .size import PLAYERS
+from .size import PLAYERS, count_information_states
 from .strategy import Book, StrategyAgent
 from .walks import MOST_ACTIONS
 
@@ -66,10 +66,21 @@ class Solution:
                 details = json.loads((stored.metadata() or {})[_KEY])
                 require_format(file, details["format"], SOLUTION_FORMAT)
                 books = {upcard: _read_book(stored, upcard) for upcard in details["upcards"]}
+            rules = Rules(**details["rules"])
             figures = details["value"], tuple(details["bounds"]), details["iterations"]
-            return cls(Rules(**details["rules"]), books, *figures)
-        except (safetensors.SafetensorError, lzma.LZMAError, json.JSONDecodeError, KeyError) as error:
+        except (
+            safetensors.SafetensorError,
+            lzma.LZMAError,
+            json.JSONDecodeError,
+            KeyError,
+            TypeError,
+        ) as error:
             raise ValueError(f"{file} is not a whole file from `scat solve`: {error!r}") from error
+        # Compiled look-ups trust the books to cover the game.
+        views = sum(len(book.weights) for book in books.values()) * rules.suits
+        if tuple(books) != rules.deck[: len(rules.ranks)] or views != count_information_states(rules):
+            raise ValueError(f"{file} holds a strategy that does not fit its own rules")
+        return cls(rules, books, *figures)
 
 
 def _read_book(stored: safetensors.safe_open, upcard: int) -> Book:

@@ -11,7 +11,7 @@ from scat_env.cards import NUM_CARDS, NUM_RANKS
 from scat_env.engine.jit import kernel, rule
 from scat_env.engine.native import count_bits, lowest_bit
 from scat_env.engine.sets import bit, ranks_in, without_lowest
-from scat_env.engine.state import NOBODY, SHOWING, Array, Record
+from scat_env.engine.state import NOBODY, Array, Record
 
 from ..base import Agent, sample_actions
 from .hands import members_below, place_of, unseen_cards
@@ -126,7 +126,7 @@ def _look_up(index: _Index, views: Array, logs: Array, probabilities: Array) -> 
         view, public = views[row], views[row].public
         if view.legal == 0:
             continue
-        if public.phase == SHOWING:
+        if count_bits(view.legal) == 1:  # a 31 to show, or a finished hand: neither is in the books
             probabilities[row, lowest_bit(view.legal)] = 1.0
             continue
         suit = public.upcard // NUM_RANKS if index.roots[public.dealer, public.upcard] == _MISSING else 0

@@ -33,7 +33,7 @@ from scat_env.engine.state import (
 from scat_env.view import views_at
 
 from .hands import CHOOSE, HandOrder, cards_of, hand_order, unseen_cards
-from .payoffs import UNLESS_THIRTY_ONE, payoff_table
+from .payoffs import BEST_HAND, UNLESS_THIRTY_ONE, Payoffs, payoffs_of
 from .size import PLAYERS
 
 NO_SHOWDOWN = -1
@@ -60,17 +60,22 @@ def _hand(*cards: str) -> int:
 
 # The engine needs cards in each hand to make a move. Only a 31 would change what the public sees.
 _STAND_IN, _OTHER_STAND_IN = _hand("2S", "3H", "4D"), _hand("2H", "3D", "4S")
-_MAY_ALWAYS_KNOCK = _hand("AS", "KS", "QS")
 
 
 class Vectors(NamedTuple):
     """What the compiled walks read."""
 
     nodes: Array  # parents before children, level by level
-    scores: Array  # laid out as the vectors; 0 for four cards
+    standings: Array  # laid out as the vectors; 0 for four cards
     legal: Array  # by view; 0 where the hand is 31, and the game is over
-    payoffs: Array
+    payoffs: Payoffs
     order: HandOrder
+
+
+@rule
+def span(node: Record, seat: int) -> slice:
+    """Where this seat's vector lies."""
+    return slice(node.start[seat], node.start[seat] + node.size[seat])
 
 
 class PublicTree:
@@ -82,8 +87,8 @@ class PublicTree:
         self._decisions = _joined([views._records for views in decisions])
         self._logs = np.concatenate([views._logs for views in decisions])
         length, self.views = _lay_out(nodes)
-        scores, legal = np.zeros(length, np.uint8), np.empty(self.views, np.int64)
-        self.vectors = Vectors(nodes, scores, legal, payoff_table(rules), hand_order(len(rules.deck) - 1))
+        standings, legal = np.zeros(length, np.uint8), np.empty(self.views, np.int64)
+        self.vectors = Vectors(nodes, standings, legal, payoffs_of(rules), hand_order(len(rules.deck) - 1))
         # By view: its hand, its place in the vectors, and its row of `_decisions`.
         self._hands, self.places, self._rows = np.empty((3, self.views), np.int64)
         _list_hands(self.vectors, self._decisions, self._hands, self.places, self._rows)
@@ -146,7 +151,7 @@ def _describe(public: Record, node: Record, hands_are_new: bool) -> None:
         return
     node.ending = UNLESS_THIRTY_ONE if hands_are_new else NO_SHOWDOWN
     may_hold = node.known[node.mover] | (node.unseen if node.hidden[node.mover] else 0)
-    node.moves = legal_moves(public, may_hold if public.phase == DISCARDING else _MAY_ALWAYS_KNOCK)
+    node.moves = legal_moves(public, may_hold if public.phase == DISCARDING else BEST_HAND)
 
 
 @kernel
@@ -211,7 +216,7 @@ def _list_hands(vectors: Vectors, decisions: Array, hands: Array, places: Array,
             for place in range(node.size[seat]):
                 hand = node.known[seat] | cards_of(patterns[place] + 0, node.unseen)
                 score = hand_score(rules, hand) if count_bits(hand) == HAND_SIZE else 0
-                vectors.scores[node.start[seat] + place] = score
+                vectors.standings[node.start[seat] + place] = vectors.payoffs.standings[score]
                 if seat == node.mover:
                     view = node.first_view + place
                     hands[view], places[view], rows[view] = hand, node.start[seat] + place, row

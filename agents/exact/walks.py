@@ -12,10 +12,11 @@ from scat_env import DRAW_STOCK
 from scat_env.engine.jit import kernel, rule
 from scat_env.engine.native import count_bits, lowest_bit
 from scat_env.engine.sets import bit, has, without_lowest
-from scat_env.engine.state import THIRTY_ONE, Array, Record
+from scat_env.engine.state import Array, Record
 
-from .hands import CHOOSE, MOST_HELD, members_below, with_gap
-from .tree import NO_SHOWDOWN, PublicTree, Vectors
+from .hands import MOST_HELD, members_below, with_gap
+from .showdowns import add_showdown, new_tally
+from .tree import NO_SHOWDOWN, PublicTree, Vectors, span
 
 MOST_ACTIONS = MOST_HELD  # four discards; a turn starts with at most three choices
 
@@ -25,8 +26,9 @@ class Walker:
 
     def __init__(self, tree: PublicTree) -> None:
         self.tree = tree
-        self.reach, self._values = np.zeros((2, len(tree.vectors.scores)))
+        self.reach, self.values = np.zeros((2, len(tree.vectors.standings)))
         self.action_values = np.zeros((tree.views, MOST_ACTIONS))
+        self._tally = new_tally(tree.vectors)
         root = tree.vectors.nodes[0]
         self._dealt = [
             slice(start, start + size) for start, size in zip(root["start"], root["size"], strict=True)
@@ -45,13 +47,10 @@ class Walker:
         """
         best = policy is None
         policy = self.action_values if policy is None else policy
-        _back_up(self.tree.vectors, seat, best, policy, self.reach, self._values, self.action_values)
-        return float(self._values[self._dealt[seat]].sum())
-
-
-@rule
-def _span(node: Record, seat: int) -> slice:
-    return slice(node.start[seat], node.start[seat] + node.size[seat])
+        _back_up(
+            self.tree.vectors, seat, best, policy, self.reach, self.values, self.action_values, self._tally
+        )
+        return float(self.values[self._dealt[seat]].sum())
 
 
 @rule
@@ -70,7 +69,7 @@ def _share(vectors: Vectors, policy: Array, view: int, action: int) -> float:
 @rule
 def _spread_own_move(vectors: Vectors, node: Record, child: Record, policy: Array, reach: Array) -> None:
     seat, action, gap = node.mover + 0, child.action + 0, _revealed(node, child)
-    before, after = reach[_span(node, seat)], reach[_span(child, seat)]
+    before, after = reach[span(node, seat)], reach[span(child, seat)]
     patterns, places = vectors.order.patterns[child.hidden[seat]], vectors.order.places
     for place in range(len(after)):
         pattern, total = patterns[place] + 0, 0.0
@@ -88,11 +87,11 @@ def _spread_own_move(vectors: Vectors, node: Record, child: Record, policy: Arra
 
 @rule
 def _spread_rivals_move(vectors: Vectors, node: Record, child: Record, seat: int, reach: Array) -> None:
-    before, after, gap = reach[_span(node, seat)], reach[_span(child, seat)], _revealed(node, child)
-    patterns, scores = vectors.order.patterns[child.hidden[seat]], vectors.scores[_span(child, seat)]
+    before, after, gap = reach[span(node, seat)], reach[span(child, seat)], _revealed(node, child)
+    patterns, standings = vectors.order.patterns[child.hidden[seat]], vectors.standings[span(child, seat)]
     for place in range(len(after)):
         source = vectors.order.places[with_gap(patterns[place] + 0, gap)]
-        after[place] = 0.0 if scores[place] == THIRTY_ONE else before[source]
+        after[place] = 0.0 if standings[place] == vectors.payoffs.thirty_one else before[source]
 
 
 @kernel
@@ -108,7 +107,7 @@ def _spread(vectors: Vectors, seat: int, policy: Array, reach: Array, first: int
 @rule
 def _gather_own_move(vectors: Vectors, node: Record, child: Record, values: Array, by_action: Array) -> None:
     seat, action, gap = node.mover + 0, child.action + 0, _revealed(node, child)
-    after = values[_span(child, seat)]
+    after = values[span(child, seat)]
     patterns, places = vectors.order.patterns[child.hidden[seat]], vectors.order.places
     for place in range(len(after)):
         pattern = patterns[place] + 0
@@ -126,11 +125,11 @@ def _gather_own_move(vectors: Vectors, node: Record, child: Record, values: Arra
 
 @rule
 def _gather_rivals_move(vectors: Vectors, node: Record, child: Record, seat: int, values: Array) -> None:
-    before, after, gap = values[_span(node, seat)], values[_span(child, seat)], _revealed(node, child)
-    patterns, scores = vectors.order.patterns[child.hidden[seat]], vectors.scores[_span(child, seat)]
+    before, after, gap = values[span(node, seat)], values[span(child, seat)], _revealed(node, child)
+    patterns, standings = vectors.order.patterns[child.hidden[seat]], vectors.standings[span(child, seat)]
     for place in range(len(after)):
         source = vectors.order.places[with_gap(patterns[place] + 0, gap)]
-        before[source] += 0.0 if scores[place] == THIRTY_ONE else after[place]
+        before[source] += 0.0 if standings[place] == vectors.payoffs.thirty_one else after[place]
 
 
 @rule
@@ -144,27 +143,20 @@ def _choose(vectors: Vectors, node: Record, best: bool, policy: Array, by_action
         own[place] = value
 
 
-@rule
-def _add_showdown(vectors: Vectors, node: Record, seat: int, reach: Array, own: Array) -> None:
-    rival, unseen = 1 - seat, count_bits(node.unseen)
-    rivals_reach, rivals_scores = reach[_span(node, rival)], vectors.scores[_span(node, rival)]
-    scores, payoffs = vectors.scores[_span(node, seat)], vectors.payoffs[node.ending, node.knocker, seat]
-    first = vectors.order.first_apart[unseen, node.hidden[rival], node.hidden[seat]]
-    width = CHOOSE[unseen - node.hidden[rival], node.hidden[seat]]
-    for held in range(len(rivals_reach)):
-        if rivals_reach[held]:
-            weight, pays = rivals_reach[held] * node.chance, payoffs[rivals_scores[held]]
-            for place in vectors.order.apart[first + held * width : first + (held + 1) * width]:
-                own[place] += weight * pays[scores[place]]
-
-
 @kernel
 def _back_up(
-    vectors: Vectors, seat: int, best: bool, policy: Array, reach: Array, values: Array, by_action: Array
+    vectors: Vectors,
+    seat: int,
+    best: bool,
+    policy: Array,
+    reach: Array,
+    values: Array,
+    by_action: Array,
+    tally: Array,
 ) -> None:
     for number in range(len(vectors.nodes) - 1, -1, -1):
         node = vectors.nodes[number]
-        own = values[_span(node, seat)]
+        own = values[span(node, seat)]
         children = vectors.nodes[node.first_child : node.first_child + count_bits(node.moves)]
         if node.mover == seat:
             by_action[node.first_view : node.first_view + len(own)] = 0.0
@@ -176,4 +168,4 @@ def _back_up(
             for child in children:
                 _gather_rivals_move(vectors, node, child, seat, values)
         if node.ending != NO_SHOWDOWN:
-            _add_showdown(vectors, node, seat, reach, own)
+            add_showdown(vectors, node, seat, reach, own, tally)

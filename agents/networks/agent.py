@@ -42,9 +42,12 @@ class NetworkAgent(Agent):
                 f'with num_players={rules.num_players}; only a "suits" network serves every table size'
             )
 
-    def _legal_logits(self, views: ViewBatch) -> Array:
+    def _observations(self, views: ViewBatch) -> torch.Tensor:
         self.check_rules(views.rules)
-        observations = torch.from_numpy(views.observations(self.memory)).to(self.policy.device)
+        return torch.from_numpy(views.observations(self.memory)).to(self.policy.device)
+
+    def _legal_logits(self, views: ViewBatch) -> Array:
+        observations = self._observations(views)
         with torch.inference_mode():
             logits = torch.cat([self._logits(rows) for rows in observations.split(_ROWS_IN_CACHE)])
         return np.where(views.masks(), logits.cpu().numpy(), -np.inf)
@@ -53,6 +56,15 @@ class NetworkAgent(Agent):
         if hasattr(self.policy, "q_net"):
             return self.policy.q_net(observations)
         return logits_and_values(self.policy, observations)[0]
+
+    @property
+    def has_critic(self) -> bool:
+        return hasattr(self.policy, "value_net")
+
+    def values(self, views: ViewBatch) -> Array:
+        """The critic's estimate of what each seat to move has yet to be paid."""
+        with torch.inference_mode():
+            return logits_and_values(self.policy, self._observations(views))[1].cpu().numpy()
 
     def action_probabilities_batch(self, views: ViewBatch) -> Array:
         if self.temperature == 0:

@@ -1,0 +1,90 @@
+"""The `search` agent: it second-guesses its prior by playing each move out in many sampled games."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from scat_env import Rules, View, ViewBatch
+from scat_env.checks import whole_number
+from scat_env.engine.batch import play_rows
+from scat_env.engine.state import NOBODY, TABLE, Array
+from scat_env.seating import check_can_play, compiled_policies
+from scat_env.view import views_at
+
+from ..base import Agent, all_thread_safe
+from .worlds import batched_agent, sample_tables
+
+MAX_BUDGET = 1_000_000
+_LEAST_CHANCE = 1e-3  # a move that a mixing prior plays more rarely is not tried
+# A move replaces the prior's when it leads by this many standard errors, and more for each unit of
+# log-odds by which the prior disagrees. The best of several noisy means is too often just the luckiest.
+_LEAD, _LEAD_PER_LOG_ODDS = 1.0, 0.2
+_FEWEST_WORLDS = 2
+
+
+class SearchAgent(Agent):
+    """`budget` is the number of rollouts for each move. In them the `prior` plays every seat."""
+
+    name = "search"
+
+    def __init__(self, prior: Any = "champion", budget: int = 2_000) -> None:
+        self.budget = whole_number("budget", budget, 8, MAX_BUDGET)
+        self.prior = self._model = batched_agent(prior)
+        self._graded = hasattr(self.prior, "temperature")
+        if self._graded:  # a network's doubts say which moves to try, and what rivals may hold
+            self._model = copy.copy(self.prior)
+            self._model.temperature = 1.0
+        self._thread_safe = all_thread_safe([self.prior])
+
+    def check_rules(self, rules: Rules) -> None:
+        check_can_play(self.prior, rules)
+
+    def action_probabilities_batch(self, views: ViewBatch) -> Array:
+        raise ValueError("search draws its own samples, so its action probabilities are not known")
+
+    def act_batch(self, views: ViewBatch) -> Array:
+        actions = np.array(self.prior.act_batch(views))
+        chances = self._model.action_probabilities_batch(views)
+        worth_trying = chances >= _LEAST_CHANCE if self._graded else views.masks()
+        worth_trying[np.arange(len(views)), actions] = True
+        for row in np.flatnonzero(worth_trying.sum(axis=1) > 1):
+            rng = np.random.default_rng(views.chances[row].view(np.uint64))
+            moves = np.flatnonzero(worth_trying[row])
+            returns = self._roll_out(views[row], moves, rng)
+            actions[row] = moves[_best(returns, chances[row, moves], moves.searchsorted(actions[row]))]
+        return actions
+
+    def _roll_out(self, view: View, moves: Array, rng: np.random.Generator) -> Array:
+        """`[move, world]` is the seat's return. Every move meets the same cards."""
+        worlds = max(self.budget // len(moves), _FEWEST_WORLDS)
+        tables, logs = sample_tables(view, rng, worlds, self._model)
+        tables["callers"] = 1 << view.seat  # so that play stops when this seat goes out
+        tables, logs = np.tile(tables.view(np.uint8), len(moves)).view(TABLE), np.tile(logs, (len(moves), 1))
+        public, policies = tables["public"], compiled_policies([self.prior])
+        rows, actions, returns = np.arange(len(tables)), moves.repeat(worlds), np.zeros(len(tables))
+        while len(rows):
+            if play_rows(tables, logs, policies, rows, actions) >= 0:
+                raise ValueError(f"the prior, {self.prior.name}, chose an illegal move")
+            movers = public["to_move"][rows].astype(np.int64)
+            going = (movers != NOBODY) & (public["in_game"][rows] >> view.seat & 1 == 1)
+            # The rest of a match is better judged by a network's critic than played.
+            judged = going & (public["hands"][rows] > view.hands) & (movers == view.seat)
+            if getattr(self.prior, "has_critic", False) and judged.any():
+                returns[rows[judged]] = self.prior.values(
+                    views_at(view.rules, tables, logs, rows[judged], movers[judged])
+                )
+                going &= ~judged
+            rows = rows[going]
+            if len(rows):
+                views = views_at(view.rules, tables, logs, rows, movers[going])
+                actions = np.asarray(self.prior.act_batch(views), np.int64)
+        return (returns + tables["seats"]["unpaid"][:, view.seat]).reshape(len(moves), worlds)
+
+
+def _best(returns: Array, chances: Array, usual: int) -> int:
+    gains = returns - returns[usual]
+    errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
+    log_chances = np.log(np.maximum(chances, _LEAST_CHANCE))
+    leads = gains.mean(axis=1) - errors * (_LEAD + _LEAD_PER_LOG_ODDS * (log_chances[usual] - log_chances))
+    return int(leads.argmax()) if leads.max() > 0 else usual

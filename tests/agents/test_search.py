@@ -1,0 +1,124 @@
+"""The sampler gives games that fit a view, and the search agent cannot peek."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+import scat_agents
+from scat_agents import sample_state, sample_states
+from scat_agents.evaluation import evaluate
+from scat_agents.search import SearchAgent
+from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, Game, Rules, ViewBatch, parse_card, score
+
+
+def views_of_random_games(rules, games, knock_chance=0.05):
+    rng = np.random.default_rng(0)
+    for seed in range(games):
+        game = Game(rules, seed)
+        while game.to_move is not None and game.view(0).hands < 2:
+            if rng.random() < 0.15:
+                yield game, game.view(int(rng.integers(rules.num_players)))
+            quiet = [action for action in game.legal_actions if action not in (KNOCK, KNOCK + 1)]
+            game.step(rng.choice(game.legal_actions if rng.random() < knock_chance else quiet))
+
+
+@pytest.mark.parametrize("model", [None, "greedy"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"num_players": 9, "lives": 1, "free_ride": False},
+        {"num_players": 3, "throw_down": True, "min_knock": 19, "stand_pat": True},
+        {"num_players": 3, "ranks": "A 2 9 10", "stock_out": "reshuffle", "max_turns": 40},
+    ],
+)
+def test_a_sampled_game_shows_the_same_view_and_plays_on(options, model):
+    rules, rng, checked = Rules(**options), np.random.default_rng(1), 0
+    for _, view in views_of_random_games(rules, 2):
+        sampled = sample_state(view, rng, model)
+        assert sampled.view(view.seat) == view
+        cards = [*sum(sampled.cards, ()), *sampled.stock, *view.buried, view.top]
+        assert sorted(card for card in cards if card is not None) == sorted(rules.deck)
+        for seat, hand in enumerate(sampled.cards):
+            assert set(view.known[seat]) <= set(hand)
+            if len(hand) == 3 and view.phase in ("draw", "discard"):
+                assert (rules.min_knock if seat == view.knocker else 0) <= score(hand) < 31
+        sampled.step(sampled.legal_actions[0])
+        checked += 1
+    assert checked >= 10
+
+
+def test_after_a_reshuffle_the_stock_holds_only_the_cards_that_were_shuffled():
+    game = Game(Rules(ranks="2 3 4", stock_out="reshuffle"), seed=0)
+    while True:
+        size = game.view(0).stock_size
+        game.step(DRAW_STOCK)
+        game.step(game.legal_actions[0])
+        if game.view(0).stock_size > size:
+            break
+    for sampled in sample_states(game.view(0), np.random.default_rng(0), 20):
+        assert (sampled.stock, sampled.cards) == (game.stock, game.cards)
+
+
+def test_without_a_model_every_possible_hand_is_equally_likely():
+    game = Game(Rules(ranks="2 3 4 5 6", suits=2), seed=3)
+    game.step(DRAW_STOCK)
+    game.step(game.legal_actions[0])
+    seat = game.to_move
+    counts = Counter(g.cards[1 - seat] for g in sample_states(game.view(seat), np.random.default_rng(0), 3000))
+    assert len(counts) == 10  # three of the five unseen cards
+    assert chisquare(list(counts.values())).pvalue > 0.001
+
+
+def test_the_holder_of_a_dealt_31_has_it_in_every_sample():
+    game = Game(seed=0, options={"deck": ["AS", "2H", "KS", "3H", "QS", "4H"], "dealer": 1})
+    assert game.legal_actions == (PASS,)
+    assert {score(g.cards[0]) for g in sample_states(game.view(1), np.random.default_rng(0), 5)} == {31}
+
+
+def test_a_model_makes_a_knockers_hand_strong():
+    game = Game(seed=0, options={"deck": ["AS", "2H", "KS", "3D", "7S", "4C", "2C"], "dealer": 1})
+    game.step(KNOCK)
+
+    def share_of_strong_hands(model):
+        games = sample_states(game.view(1), np.random.default_rng(0), 400, model)
+        return np.mean([score(sampled.cards[0]) >= 25 for sampled in games])
+
+    assert share_of_strong_hands(None) < 0.06
+    assert share_of_strong_hands("greedy") > 0.3
+
+
+def test_neither_the_sampler_nor_search_can_peek():
+    def after_a_take(rivals_cards, stock):
+        deck = [rivals_cards[0], "9H", rivals_cards[1], "8H", "2C", "3D", "7S", *stock]
+        game = Game(Rules(episode="hand"), seed=5, options={"deck": deck, "dealer": 1})
+        game.step(TAKE_DISCARD)
+        game.step(parse_card("2C"))
+        return game.view(1)
+
+    views = after_a_take(["AS", "KS"], ["AH"]), after_a_take(["3C", "4D"], ["2S"])
+    assert views[0]._record.tobytes() == views[1]._record.tobytes()
+    first, second = (sample_state(view, np.random.default_rng(0), "expert") for view in views)
+    assert (first.cards, first.stock) == (second.cards, second.stock)
+    for sampled in (first, second):
+        sampled.step(DRAW_STOCK)
+    assert first.cards == second.cards
+    agent = SearchAgent("expert", budget=300)
+    assert len(set(agent.act_batch(ViewBatch.of(views)))) == 1
+
+
+def test_search_improves_a_weak_prior():
+    result = evaluate("search:prior=random,budget=200", "random", games=200)
+    assert result.ci95[0] > 0
+
+
+def test_bad_input():
+    game = Game(Rules(episode="hand"), seed=0)
+    while game.to_move is not None:
+        game.step(game.legal_actions[-1])
+    with pytest.raises(ValueError, match="the game is over"):
+        sample_state(game.view(0), np.random.default_rng(0))
+    with pytest.raises(ValueError, match="budget must be a whole number"):
+        scat_agents.load("search:budget=0")

@@ -1,0 +1,78 @@
+"""`scat evaluate --exploitability`, `scat solve`, and the curve during training."""
+
+import csv
+import json
+
+import gymnasium as gym
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import configure
+
+from scat_agents.commands import main
+from scat_agents.exact import Solution, exploitability
+from scat_agents.exact.callback import ExploitabilityCallback
+
+
+def test_each_result_carries_the_exploitability(tmp_path, capsys):
+    file = tmp_path / "results.json"
+    assert main(f"evaluate greedy --exploitability --game tiny --against nash --json {file}".split()) == 0
+    response, nash = json.loads(file.read_text())["results"]
+    exact = exploitability("greedy", "tiny")
+    assert (response["against"], nash["against"]) == ("best response", "nash")
+    assert response["exploitability"] == nash["exploitability"] == pytest.approx(exact, abs=1e-12)
+    assert response["ci95"][0] < -exact < response["ci95"][1]
+    assert f"exploitability: {exact:.6f}" in capsys.readouterr().out
+
+
+def test_a_small_game_serves_for_ordinary_evaluation(tmp_path):
+    file = tmp_path / "results.json"
+    assert main(f"evaluate nash --game small --games 100 --json {file}".split()) == 0
+    results = json.loads(file.read_text())["results"]
+    assert [result["against"] for result in results] == ["random", "greedy", "expert"]
+    assert results[0]["rules"]["ranks"] == ["A", "9", "10", "K"]
+
+
+def test_solve_writes_a_file_and_never_overwrites_one(tmp_path, capsys):
+    command = f"solve tiny --rule knock_penalty=1 --out {tmp_path / 'solved.safetensors'}".split()
+    assert main(command) == 0
+    solved = Solution.load(tmp_path / "solved.safetensors")
+    assert solved.rules.knock_penalty == 1
+    assert f"{solved.value:+.5f}" in capsys.readouterr().out
+    assert main(command) == 2
+    assert "never overwritten" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evaluate greedy --exploitability", "information states"),
+        ("evaluate greedy --exploitability --game medium --games 0", "games must be"),
+        ("evaluate nash", "--game"),
+        ("solve medium --rule max_turns=4", "too large"),
+        ("solve tiny --rule max_turn=4", "did you mean 'max_turns'"),
+    ],
+)
+def test_bad_input_gets_one_line(command, message, capsys):
+    assert main(command.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+@pytest.mark.filterwarnings("ignore:an illegal action")
+@pytest.mark.parametrize(
+    ("algorithm", "settings"), [(MaskablePPO, {"n_steps": 64, "n_epochs": 2}), (DQN, {"buffer_size": 500})]
+)
+def test_the_callback_logs_a_curve_for_any_algorithm(algorithm, settings, tmp_path):
+    model = algorithm("MlpPolicy", gym.make("ScatTiny-v0"), seed=0, device="cpu", **settings)
+    model.set_logger(configure(str(tmp_path), ["csv"]))
+    untrained, callback = exploitability(model, "tiny"), ExploitabilityCallback("tiny", every=128)
+    model.learn(256, callback=callback)
+    steps, figures = zip(*callback.curve, strict=True)
+    assert steps == (0, 128, 256)
+    assert untrained == figures[0] != figures[-1] == exploitability(model, "tiny")
+    with (tmp_path / "progress.csv").open() as file:
+        logged = [
+            float(row["eval/exploitability"]) for row in csv.DictReader(file) if row["eval/exploitability"]
+        ]
+    assert (logged[0], logged[-1]) == (figures[0], figures[-1])
