@@ -109,9 +109,8 @@ def _import_file(path: Path) -> ModuleType:
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
     module.__file__ = str(path)
     sys.modules[name] = module
-    sys.path.insert(
-        0, folder := str(path.resolve().parent)
-    )  # as for a script, so it can import its neighbours
+    folder = str(path.resolve().parent)
+    sys.path.insert(0, folder)  # as for a script, so it can import its neighbours
     try:
         loader.exec_module(module)
     except Exception as error:

@@ -46,8 +46,9 @@ __all__ = [
 ]
 
 _SMALL_OPTIONS = {name: dataclasses.asdict(rules) | {"reward": None} for name, rules in SMALL_GAMES.items()}
+_FULL_OPTIONS = {"": {"episode": "match"}, "hand": {"episode": "hand"}}
 
-for _name, _options in {"": {"episode": "match"}, "hand": {"episode": "hand"}, **_SMALL_OPTIONS}.items():
+for _name, _options in (_FULL_OPTIONS | _SMALL_OPTIONS).items():
     gymnasium.register(
         f"Scat{_name.title()}-v0",
         entry_point="scat_env.fronts.single:ScatEnv",

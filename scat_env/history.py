@@ -15,7 +15,7 @@ def moves_from(
     log: bytes, seats: list[int], dealer: int, upcard: int, throw_down: bool, shower: int | None
 ) -> tuple[Move, ...]:
     """`seats` were dealt in. `shower` is the holder of a dealt 31, who moves out of turn to show it."""
-    moves = []
+    moves: list[Move] = []
     place, top = seats.index(dealer) + 1, upcard
     blind_moves = len(seats) if throw_down else 0
     for action in log:

@@ -1,26 +1,33 @@
 """The `scat` command. These modules handle arguments and printing only."""
 
 import argparse
+import importlib.util
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
-from . import evaluate, exploit, export, solve, train
 from .arguments import INTERRUPTED, Parser
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "exploit": exploit, "export": export, "solve": solve}
+_PLANNED = ("train", "evaluate", "exploit", "export", "solve", "benchmark", "tournament", "play", "replay")
+_COMMANDS = tuple(name for name in _PLANNED if importlib.util.find_spec(f".{name}", __package__))
 _BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="scat", description="Train and evaluate agents for the card game Scat.")
+    argv = sys.argv[1:] if argv is None else list(argv)
+    # Torch's own threads gain nothing on networks this small, and stall on a busy machine.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    parser = Parser(prog="scat", description="Train, evaluate and play agents for the card game Scat.")
     choices = parser.add_subparsers(dest="command", required=True)
-    for name, command in _COMMANDS.items():
+    # A command loads only its own libraries.
+    names = argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS
+    commands = {name: importlib.import_module(f".{name}", __package__) for name in names}
+    for name, command in commands.items():
         command.add_arguments(choices.add_parser(name, help=command.__doc__, description=command.__doc__))
     arguments = parser.parse_args(argv)
-    return _run(_COMMANDS[arguments.command], arguments)
+    return _run(commands[arguments.command], arguments)
 
 
 def _run(command: ModuleType, arguments: argparse.Namespace) -> int:

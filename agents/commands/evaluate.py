@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -62,8 +61,6 @@ def run(arguments: argparse.Namespace) -> int:
     threads = available_cores() if arguments.threads is None else arguments.threads
     for seated in everyone:
         check_can_play(seated, rules)
-    if arguments.threads is not None and "torch" in sys.modules:
-        sys.modules["torch"].set_num_threads(whole_number("threads", threads, 1))
     responses = []
     if arguments.exploitability:
         _check_numbers(arguments.games, arguments.seed, threads)

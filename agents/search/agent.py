@@ -48,7 +48,7 @@ class SearchAgent(Agent):
         chances = self._model.action_probabilities_batch(views)
         worth_trying = chances >= _LEAST_CHANCE if self._graded else views.masks()
         worth_trying[np.arange(len(views)), actions] = True
-        for row in np.flatnonzero(worth_trying.sum(axis=1) > 1):
+        for row in np.flatnonzero(worth_trying.sum(axis=1) > 1).tolist():
             rng = np.random.default_rng(views.chances[row].view(np.uint64))
             moves = np.flatnonzero(worth_trying[row])
             returns = self._roll_out(views[row], moves, rng)

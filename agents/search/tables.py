@@ -5,7 +5,7 @@ import numpy as np
 from scat_env import View
 from scat_env.cards import HAND_SIZE, NUM_CARDS
 from scat_env.engine.chance import refill_stock
-from scat_env.engine.dealing import _clear_table, left_of, legal_moves
+from scat_env.engine.dealing import clear_table, left_of, legal_moves
 from scat_env.engine.jit import kernel
 from scat_env.engine.moves import play
 from scat_env.engine.native import count_bits
@@ -36,7 +36,7 @@ def public_past(view: View) -> Array:
 def _replay(tables: Array, logs: Array, actions: Array, past: Array) -> None:
     table = tables[0]
     public, blind_moves = table.public, table.public.logged - len(actions)
-    _clear_table(table)
+    clear_table(table)
     public.logged, public.top, public.phase = blind_moves, public.upcard, DRAWING
     public.to_move = left_of(public, public.dealer + 0)
     public.stock_size = count_bits(public.rules.deck) - HAND_SIZE * count_bits(public.in_game) - 1

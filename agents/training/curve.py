@@ -26,7 +26,8 @@ def draw_curve(folder: Path, points: list[dict[str, Any]], unit: str) -> None:
         millions = [point["steps"] / 1e6 for point in own]
         lines += axes.plot(millions, [point["mean_reward"] for point in own], marker=".")
         if own[0]["ci95"][0] is not None:
-            axes.fill_between(millions, *zip(*(point["ci95"] for point in own), strict=True), alpha=0.2)
+            lows, highs = zip(*(point["ci95"] for point in own), strict=True)
+            axes.fill_between(millions, lows, highs, alpha=0.2)
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(xlabel="millions of steps", ylabel=f"{unit} (95% interval)")
     for label in axes.legend(lines, [f"against {rival}" for rival in rivals]).get_texts():

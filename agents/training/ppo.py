@@ -23,6 +23,7 @@ class TablePPO(MaskablePPO):
     A callback's `on_step` is called once for each rollout, as nothing here runs per table in Python.
     """
 
+    batch_size: int
     rollouts: list[Rollout]
     rng: np.random.Generator
     advantage_share = 1.0
@@ -77,9 +78,8 @@ class TablePPO(MaskablePPO):
         ]
         if not parts:
             return np.zeros(len(STATISTICS))
-        gradients, figures = zip(
-            *map_over(self.threads, lambda part: self._gradients(parameters, *part, size), parts), strict=True
-        )
+        results = map_over(self.threads, lambda part: self._gradients(parameters, size, *part), parts)
+        gradients, figures = zip(*results, strict=True)
         for more in gradients[1:]:
             torch._foreach_add_(gradients[0], more)
         for parameter, gradient in zip(parameters, gradients[0], strict=True):
@@ -89,7 +89,7 @@ class TablePPO(MaskablePPO):
         return np.sum(figures, axis=0)
 
     def _gradients(
-        self, parameters: list[torch.Tensor], rollout: Rollout, indices: Array, batch_size: int
+        self, parameters: list[torch.Tensor], batch_size: int, rollout: Rollout, indices: Array
     ) -> tuple[tuple[torch.Tensor, ...], tuple[float, ...]]:
         observations = torch.from_numpy(rollout.observations.take(indices, axis=0))
         outputs = logits_and_values(self.policy, observations)

@@ -54,9 +54,8 @@ class Run(BaseCallback):
         self.config, self.folder, self.watch = config, folder, watch
         self.rules = config.all_rules[0]
         self.threads = config.threads or available_cores()
-        torch.set_num_threads(
-            1
-        )  # its own threads gain nothing on layers this small, and stall on a busy machine
+        # Torch's own threads gain nothing on layers this small, and stall on a busy machine.
+        torch.set_num_threads(1)
         keep_freed_memory()
         self.rivals = {
             name: load(name) for name in config.evaluation.against + config.evaluation.final_against

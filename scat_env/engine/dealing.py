@@ -75,7 +75,7 @@ def look_at_cards(table: Record) -> None:
 
 
 @rule
-def _clear_table(table: Record) -> None:
+def clear_table(table: Record) -> None:
     public = table.public
     for seat in range(public.rules.num_players):
         table.seats[seat].hand = 0
@@ -91,7 +91,7 @@ def _clear_table(table: Record) -> None:
 @shared_rule
 def deal(table: Record) -> None:
     """Deal a hand from a gathered deck."""
-    _clear_table(table)
+    clear_table(table)
     public = table.public
     seat = public.dealer + 0
     for _ in range(HAND_SIZE * count_bits(public.in_game)):

@@ -29,10 +29,10 @@ from .showdown import lives_to_lose
 from .state import HALVES_PER_POINT, NO_CARD, NOBODY, REDEAL, THIRTY_ONE, Array, Record, SeatView
 
 _COMMON, _SEAT = block_slices(COMMON_PIECES), block_slices(SEAT_PIECES)
-_Common: Any = namedtuple("_Common", _COMMON)  # type: ignore[misc]
-_Seat: Any = namedtuple("_Seat", _SEAT)  # type: ignore[misc]
-AT = _Common(*(piece.start for piece in _COMMON.values()))
-SEAT_AT = _Seat(*(piece.start for piece in _SEAT.values()))
+_Common = namedtuple("_Common", _COMMON)  # type: ignore[misc]
+_Seat = namedtuple("_Seat", _SEAT)  # type: ignore[misc]
+AT: Any = _Common(*(piece.start for piece in _COMMON.values()))
+SEAT_AT: Any = _Seat(*(piece.start for piece in _SEAT.values()))
 _COMMON_SIZE, _COMMON_SIZE_FORGETFUL = block_size(COMMON_PIECES), block_size(COMMON_PIECES, memory=False)
 _SEAT_SIZE, _SEAT_SIZE_FORGETFUL = block_size(SEAT_PIECES), block_size(SEAT_PIECES, memory=False)
 

@@ -19,7 +19,7 @@ from .spaces import action_space, unit_box
 class ScatVecEnv(VecEnv):
     """Many tables of `Scat-v0` as an SB3 `VecEnv`, with action masks."""
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": RENDER_FPS}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
         self,

@@ -73,7 +73,7 @@ class ScatVectorEnv(VectorEnv):
             self._started("reset with a reset_mask")
         if seed is not None:
             self._tables.seed(seed, only)
-            if np.ndim(seed) == 0:
+            if np.ndim(seed) == 0:  # type: ignore[arg-type]
                 super().reset(seed=int(seed))  # type: ignore[arg-type]
         if self.copy:
             self._sights = self._tables.new_sights()

@@ -67,7 +67,9 @@ def test_without_a_model_every_possible_hand_is_equally_likely():
     game.step(DRAW_STOCK)
     game.step(game.legal_actions[0])
     seat = game.to_move
-    counts = Counter(g.cards[1 - seat] for g in sample_states(game.view(seat), np.random.default_rng(0), 3000))
+    counts = Counter(
+        g.cards[1 - seat] for g in sample_states(game.view(seat), np.random.default_rng(0), 3000)
+    )
     assert len(counts) == 10  # three of the five unseen cards
     assert chisquare(list(counts.values())).pvalue > 0.001
 
