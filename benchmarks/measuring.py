@@ -4,7 +4,7 @@ import contextlib
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 # Does a short stretch of work, and returns how many steps that was.
@@ -19,6 +19,16 @@ class Comparison(NamedTuple):
     ratio: float  # the median over the repeats
     lowest_ratio: float
     highest_ratio: float
+
+    @classmethod
+    def of(
+        cls, ours: str, our_rates: Sequence[float], peer: str, peer_rates: Sequence[float]
+    ) -> "Comparison":
+        ratios = [mine / theirs for mine, theirs in zip(our_rates, peer_rates, strict=True)]
+        middle = statistics.median
+        return cls(
+            ours, middle(our_rates), peer, middle(peer_rates), middle(ratios), min(ratios), max(ratios)
+        )
 
 
 class Stopwatch(NamedTuple):
@@ -40,11 +50,7 @@ class Stopwatch(NamedTuple):
 
     def compare(self, ours: str, our_work: Workload, peer: str, peer_work: Workload) -> Comparison:
         our_rates, peer_rates = self.rates(our_work, peer_work)
-        ratios = [mine / theirs for mine, theirs in zip(our_rates, peer_rates, strict=True)]
-        middle = statistics.median
-        return Comparison(
-            ours, middle(our_rates), peer, middle(peer_rates), middle(ratios), min(ratios), max(ratios)
-        )
+        return Comparison.of(ours, our_rates, peer, peer_rates)
 
 
 @contextlib.contextmanager
