@@ -15,7 +15,26 @@ from .view import ViewBatch
 
 
 class AgentError(ValueError):
-    """A seated agent raised an error or chose an illegal move."""
+    """A seated agent raised an error or chose an illegal move.
+
+    Where that happened in a game, `agent` is its name, `seed` deals that game again, and `move` counts
+    the game's actions from 1.
+    """
+
+    agent: str | None = None
+    seed: int | None = None
+    move: int | None = None
+
+
+class SeatFault(Exception):
+    """What an agent did wrong at one table. The tables know the game, and make an AgentError of it."""
+
+    def __init__(self, agent: Any, row: int, what: str) -> None:
+        super().__init__(what)
+        self.agent, self.row, self.what = agent_name(agent), int(row), what
+
+
+_AGENT_FAULTS = (Exception, SystemExit)  # a call of exit() must not pass for a finished run
 
 
 def agent_name(agent: Any) -> str:
@@ -116,33 +135,42 @@ class PythonSeats:
         agent = self._copy_for(row, seat)
         try:
             agent.reset(np.random.default_rng([episode_key, seat]))
-        except Exception as error:
-            raise self.failure(f"raised {error!r} in reset") from error
+        except _AGENT_FAULTS as error:
+            raise SeatFault(self.agent, row, f"raised {error!r} in reset") from error
 
     def choose(self, rows: Array, views: ViewBatch) -> Array:
         if self.batched:
-            return self._choose_together(views)
+            return self._choose_together(rows, views)
         actions = np.empty(len(rows), np.int64)
         for place, view in enumerate(views):
-            agent = self._copy_for(int(rows[place]), view.seat)
+            row = int(rows[place])
+            agent = self._copy_for(row, view.seat)
             try:
                 action = agent.act(view)
-            except Exception as error:
-                raise self.failure(f"raised {error!r} at {view}") from error
+            except _AGENT_FAULTS as error:
+                raise SeatFault(self.agent, row, f"raised {error!r} at {view}") from error
             try:
                 actions[place] = parse_action(action)
             except ValueError as error:
-                raise self.failure(f"gave no action at {view}: {error}") from None
+                raise SeatFault(self.agent, row, f"gave no action at {view}: {error}") from None
         return actions
 
-    def _choose_together(self, views: ViewBatch) -> Array:
+    def _choose_together(self, rows: Array, views: ViewBatch) -> Array:
         try:
             actions = np.asarray(self.agent.act_batch(views))
-        except Exception as error:
-            raise self.failure(f"raised {error!r}") from error
+        except _AGENT_FAULTS as error:
+            self._ask_one_by_one(rows, views)
+            what = f"raised {error!r} at a batch of {len(views)} views that begins with {views[0]}"
+            raise SeatFault(self.agent, rows[0], what) from error
         if actions.shape != (len(views),) or actions.dtype.kind not in "iu":
-            raise self.failure(f"gave {actions.dtype}{actions.shape} in place of {len(views)} whole numbers")
+            what = f"gave {actions.dtype}{actions.shape} in place of {len(views)} whole numbers"
+            raise SeatFault(self.agent, rows[0], what)
         return actions.astype(np.int64)
 
-    def failure(self, what: str) -> AgentError:
-        return AgentError(f"agent {agent_name(self.agent)!r} {what}")
+    def _ask_one_by_one(self, rows: Array, views: ViewBatch) -> None:
+        """Find the table that made a batch fail."""
+        for row, view in zip(rows, views, strict=True):
+            try:
+                self.agent.act_batch(ViewBatch.of([view]))
+            except _AGENT_FAULTS as error:
+                raise SeatFault(self.agent, row, f"raised {error!r} at {view}") from error

@@ -24,7 +24,15 @@ from .engine.state import CALLER, TABLE, Array, log_size, new_tables
 from .game import Game, game_at
 from .observation import observation_size
 from .rules import Rules
-from .seating import PythonSeats, Seating, check_can_play, compiled_policies
+from .seating import (
+    AgentError,
+    PythonSeats,
+    SeatFault,
+    Seating,
+    agent_name,
+    check_can_play,
+    compiled_policies,
+)
 from .starting import setup_from, stream_from
 from .threads import split_over
 from .view import View, views_at
@@ -165,8 +173,11 @@ class Tables:
         if self._python_seats:
             dealt = np.flatnonzero(self._closed) if before & RESTART else ()
             replaced = split_over(self.threads, self.count, advance, before, *arrays)
-            self._reset_agents(dealt)
-            self._serve_agents()
+            try:
+                self._reset_agents(dealt)
+                self._serve_agents()
+            except SeatFault as fault:
+                raise self._agent_error(fault) from fault.__cause__
             split_over(self.threads, self.count, advance, after, *arrays)
         else:
             replaced = split_over(self.threads, self.count, advance, before | after, *arrays)
@@ -203,8 +214,25 @@ class Tables:
         if refused >= 0:
             action, view = int(actions[refused]), views[refused]
             if not 0 <= action < NUM_ACTIONS:
-                raise seats.failure(f"chose {action}, which is no action, at {view}")
-            raise seats.failure(f"chose an {illegal_move_text(action, view.legal_actions)}, at {view}")
+                what = f"{action}, which is no action"
+            else:
+                what = f"an {illegal_move_text(action, view.legal_actions)}"
+            raise SeatFault(seats.agent, rows[refused], f"chose {what}, at {view}")
+
+    def _agent_error(self, fault: SeatFault) -> AgentError:
+        """The fault, with all that it takes to play the game again."""
+        table = self.state[fault.row]
+        seed, move, episode = int(table["stream"]), int(table["steps"]) + 1, int(table["episodes"])
+        seated = table["seats"]["agent"][: self.rules.num_players]
+        names = ["the learner" if index == CALLER else agent_name(self.agents[index]) for index in seated]
+        actions = self.logs[fault.row, : table["public"]["logged"]].tolist()
+        error = AgentError(
+            f"agent {fault.agent!r} {fault.what}, on move {move} of "
+            f"{'the game' if episode == 1 else f'episode {episode}'} with seed {seed} "
+            f"(seats {names}; actions so far in hand {table['public']['hands'] + 1}: {actions})"
+        )
+        error.agent, error.seed, error.move = fault.agent, seed, move
+        return error
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

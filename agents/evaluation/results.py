@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from scat_env import Rules
+import numpy as np
+
+from scat_env import AgentError, Game, Rules
 from scat_env.checks import whole_number
 from scat_env.engine.state import Array
-from scat_env.seating import agent_name, resolve_agent
+from scat_env.seating import Seating, agent_name, resolve_agent
+from scat_env.tables import Tables
 
 from ..seeds import first_stream
 from .arena import play_duplicate
@@ -65,7 +68,11 @@ def evaluate(
     rules = rules or default_rules(agent)
     rivals, names = _rivals(against, rules.num_players - 1)
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
-    tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads)
+    try:
+        tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads)
+    except AgentError as error:
+        error.args = (f"{error}, in the {purpose} with seed {seed}",)
+        raise
     hands, knocks = tallies["hands"].sum(), tallies["knocks"].sum()
     return Result(
         agent=agent_name(agent),
@@ -82,6 +89,16 @@ def evaluate(
         seed=int(seed),
         rules=rules,
     )
+
+
+def replay_game(seats: Sequence[Any], rules: Rules, seed: int) -> Game:
+    """Play the one game that an AgentError names, with an agent for each seat. Returns it, finished."""
+    if isinstance(seats, str) or len(seats) != rules.num_players:
+        raise ValueError(f"seats must list an agent for each of the {rules.num_players} seats, not {seats!r}")
+    tables = Tables(rules, 1, Seating(list(map(resolve_agent, seats)), np.arange(len(seats))[None]))
+    tables.seed(whole_number("seed", seed, 0))
+    tables.reset()
+    return tables.game(0)
 
 
 def default_rules(*agents: Any) -> Rules:
