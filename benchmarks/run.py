@@ -6,23 +6,15 @@ It needs the `peers` extra, and a machine that is doing nothing else.
 import argparse
 import importlib.util
 import os
-import re
-from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 from measuring import Stopwatch
+from pages import publish
 from sections import SECTIONS
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
 PEERS = ("pgx", "pyspiel", "rlcard")
-
-
-def write_section(page: Path, name: str, text: str) -> None:
-    marked = re.compile(rf"(<!-- {name} -->\n).*?(<!-- /{name} -->)", re.DOTALL)
-    updated = marked.sub(lambda old: f"{old[1]}{text}\n{old[2]}", page.read_text(encoding="utf-8"))
-    page.write_text(updated, encoding="utf-8")
 
 
 def main() -> None:
@@ -37,9 +29,7 @@ def main() -> None:
     if missing and "peers" in arguments.only:
         parser.error(f'{", ".join(missing)} not found: run pip install -e ".[peers]"')
     for name in arguments.only:
-        text = SECTIONS[name](Stopwatch(arguments.seconds, arguments.repeats), DOCS)
-        print(f"{name}\n{text}\n", flush=True)
-        write_section(DOCS / "speed.md", name, text)
+        publish("speed.md", name, SECTIONS[name](Stopwatch(arguments.seconds, arguments.repeats)))
 
 
 if __name__ == "__main__":

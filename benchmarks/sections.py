@@ -2,13 +2,13 @@
 
 import os
 import statistics
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 import psutil
 import workloads
 from chart import draw_peers
 from measuring import Comparison, Stopwatch, Workload, one_core
+from pages import DOCS, table
 
 from scat_agents.evaluation import evaluate
 from scat_env import Rules, scat_v0
@@ -21,10 +21,6 @@ LONG_RUN = 100_000_000
 MIB = 2**20
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
-
-
 def _rounded(rate: float) -> str:
     return f"{float(f'{rate:.3g}'):,.0f}"
 
@@ -34,13 +30,13 @@ def _ratio(row: Comparison) -> str:
 
 
 def _comparisons(rows: Iterable[Comparison]) -> str:
-    return _table(
+    return table(
         ("ours", "steps/s", "beside", "steps/s", "ratio"),
         ((row.ours, _rounded(row.our_rate), row.peer, _rounded(row.peer_rate), _ratio(row)) for row in rows),
     )
 
 
-def peers(watch: Stopwatch, folder: Path) -> str:
+def peers(watch: Stopwatch) -> str:
     with one_core():
         batches = {size: workloads.pgx_leduc(size) for size in PGX_BATCHES}
         rates = dict(zip(batches, map(statistics.median, watch.rates(*batches.values())), strict=True))
@@ -57,7 +53,7 @@ def peers(watch: Stopwatch, folder: Path) -> str:
             watch.compare(*single, *blackjack),
             watch.compare(*vector, f"Pgx `leduc_holdem`, {best:,} tables", batches[best]),
         ]
-        draw_peers(rows, folder / "images" / "speed.png")
+        draw_peers(rows, DOCS / "images" / "speed.png")
         rows.append(watch.compare(*vector, *blackjack))
         all_seats = f"`AllSeatsEnv`, {TABLES:,} tables", workloads.all_seats(TABLES, copy=False)
         rows.append(watch.compare(*all_seats, "`numpy.copyto` of its arrays", workloads.copying(TABLES)))
@@ -68,7 +64,7 @@ def _arena(threads: int, games: int = 200_000) -> Workload:
     return lambda: evaluate("expert", "greedy", games=games, threads=threads).games
 
 
-def threads(watch: Stopwatch, folder: Path) -> str:
+def threads(watch: Stopwatch) -> str:
     import learning
 
     rows = []
@@ -83,7 +79,7 @@ def threads(watch: Stopwatch, folder: Path) -> str:
     return _comparisons([*rows, Comparison.of("`train.py`", with_two, "one thread", with_one)])
 
 
-def scaling(watch: Stopwatch, folder: Path) -> str:
+def scaling(watch: Stopwatch) -> str:
     shapes = [(1_000, 2), (10_000, 2), (100_000, 2), (1_000, 4), (1_000, 9)]
     with one_core():
         batches = (workloads.vector(tables, num_players=players, copy=False) for tables, players in shapes)
@@ -93,11 +89,11 @@ def scaling(watch: Stopwatch, folder: Path) -> str:
         (f"{tables:,}", str(players), f"{cost:.0f}", f"{cost / costs[0]:.2f}")
         for (tables, players), cost in zip(shapes, costs, strict=True)
     ]
-    table = _table(("tables", "players", "ns a step", "ratio to the first row"), rows)
-    return f"{table}\n\nA million duplicate hands of `expert` against `greedy` take {million:.1f} s."
+    costs_table = table(("tables", "players", "ns a step", "ratio to the first row"), rows)
+    return f"{costs_table}\n\nA million duplicate hands of `expert` against `greedy` take {million:.1f} s."
 
 
-def memory(watch: Stopwatch, folder: Path) -> str:
+def memory(watch: Stopwatch) -> str:
     play, process = workloads.vector(TABLES), psutil.Process(os.getpid())
     watch.rate(play)
     before, steps = process.memory_info().rss, 0
@@ -111,7 +107,7 @@ def memory(watch: Stopwatch, folder: Path) -> str:
     )
 
 
-def training(watch: Stopwatch, folder: Path) -> str:
+def training(watch: Stopwatch) -> str:
     import learning
 
     with one_core():
@@ -122,7 +118,7 @@ def training(watch: Stopwatch, folder: Path) -> str:
         pace = Comparison.of("`train.py`", ours, "its network's passes alone", limit)
         race = learning.race_to_beat_greedy(seeds=3)
     sooner = (race.ours, f"{1 / race.our_rate:.1f}", race.peer, f"{1 / race.peer_rate:.1f}", _ratio(race))
-    race_table = _table(("ours", "seconds to beat `greedy`", "beside", "seconds", "times sooner"), [sooner])
+    race_table = table(("ours", "seconds to beat `greedy`", "beside", "seconds", "times sooner"), [sooner])
     return f"{_comparisons([pace])}\n\n{race_table}"
 
 

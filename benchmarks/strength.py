@@ -1,0 +1,82 @@
+"""Measures the agents in the box, and writes the figures into docs/opponents.md and docs/champion.md."""
+
+import argparse
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+from pages import publish, table
+
+from scat_agents.evaluation import Result, evaluate
+from scat_env import Rules
+from scat_env.threads import available_cores
+
+SEED = 31  # no choice was steered by these deals
+RUNGS = [("greedy", "random"), ("expert", "greedy"), ("expert", "cautious"), ("expert", "reckless")]
+SCRIPTED = ("random", "greedy", "cautious", "reckless", "expert")
+
+
+def _play(agent: str, against: str, players: int, episode: str, games: int) -> Result:
+    rules = Rules(num_players=players, episode=episode)
+    return evaluate(agent, against, rules, games=games, seed=SEED, threads=available_cores())
+
+
+def _lives(result: Result) -> str:
+    low, high = result.ci95
+    assert low is not None and high is not None
+    return f"{result.mean_reward:+.4f} ± {(high - low) / 2:.4f}"
+
+
+def _wins(result: Result) -> str:
+    low, high = result.win_rate_ci95
+    assert low is not None and high is not None
+    return f"{result.win_rate:.1%} ± {100 * (high - low) / 2:.1f}"
+
+
+def ladder() -> None:
+    sizes = (2, 4, 9)
+    header = ["", *(f"{players} players" for players in sizes)]
+    for name, episode, games, figure in (
+        ("hands", "hand", 10**6, _lives),
+        ("matches", "match", 10**5, _wins),
+    ):
+        rows = [
+            [
+                f"`{agent}` against `{rival}`",
+                *(figure(_play(agent, rival, size, episode, games)) for size in sizes),
+            ]
+            for agent, rival in RUNGS
+        ]
+        publish("opponents.md", name, table(header, rows))
+
+
+def heads_up() -> None:
+    rows = []
+    for rival in SCRIPTED:
+        effort = 5 if rival == "expert" else 1
+        hands = _play("champion", rival, 2, "hand", 100_000 * effort)
+        matches = _play("champion", rival, 2, "match", 10_000 * effort)
+        rows.append([f"`{rival}`", f"{hands.games:,}", _lives(hands), f"{matches.games:,}", _wins(matches)])
+    publish("champion.md", "heads-up", table(["against", "hands", "lives a hand", "matches", "won"], rows))
+
+
+def tables() -> None:
+    rows = []
+    for rival, games in (("expert", 18_000), ("greedy", 3_600)):
+        for players in (3, 4, 6, 9):
+            result = _play("champion", rival, players, "match", games)
+            share = f"{result.win_rate * players:.2f}"
+            rows.append([f"`{rival}`", str(players), f"{result.games:,}", _wins(result), share])
+    publish("champion.md", "tables", table(["rivals", "players", "matches", "won", "times its share"], rows))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (ladder, heads_up, tables)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=tuple(parts), default=tuple(parts))
+    for name in parser.parse_args().only:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
