@@ -17,6 +17,8 @@ from scat_env.checks import unknown
 from . import scripted
 from .search import SearchAgent
 
+BOT_MODULE = "scat_bot_"  # how the name of a module made from a user's file starts
+
 
 def _champion() -> Any:
     from .networks.files import load_champion  # networks load torch, which scripted agents do without
@@ -46,9 +48,9 @@ def load(spec: Any) -> Any:
     if isinstance(spec, str | os.PathLike):
         return _from_text(os.fspath(spec))
     if hasattr(spec, "policy") and hasattr(spec, "predict"):
-        from .networks.agent import NetworkAgent
+        from .networks.agent import agent_for
 
-        return NetworkAgent(spec.policy, name=type(spec).__name__)
+        return agent_for(spec.policy, type(spec).__name__)
     return _checked(spec, repr(spec))
 
 
@@ -91,8 +93,6 @@ def _from_name(name: str, settings: str) -> Any:
 
 
 def _from_source(path: Path, member: str) -> Any:
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
     module = _import_file(path)
     if not hasattr(module, member):
         classes = [name for name, value in vars(module).items() if hasattr(value, "act")]
@@ -102,9 +102,41 @@ def _from_source(path: Path, member: str) -> Any:
     return _checked(getattr(module, member), f"{path}:{member}")
 
 
+def import_subclass(spec: str, base: type) -> Any:
+    """The class named by `module:Class` or `file.py:Class`."""
+    source, _, member = spec.rpartition(":")
+    if source.lower().endswith(".py"):
+        module = _import_file(Path(source).expanduser())
+    else:
+        module = _import_module(source)
+    classes = {
+        name: value
+        for name, value in vars(module).items()
+        if inspect.isclass(value) and issubclass(value, base)
+    }
+    if member in classes:
+        return classes[member]
+    if hasattr(module, member) or not classes:
+        raise ValueError(f"{spec} is not a class derived from {base.__name__}")
+    raise ValueError(f"{source}: {unknown('class', member, classes)}")
+
+
+def _import_module(name: str) -> ModuleType:
+    folder = os.getcwd()
+    sys.path.append(folder)  # the installed command does not look there, and users expect it to
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise ValueError(f"{name} could not be imported: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+
+
 def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
     # A name of its own for each file, so that two bots called bot.py can meet.
-    name = f"scat_bot_{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
+    name = f"{BOT_MODULE}{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
     loader = importlib.machinery.SourceFileLoader(name, str(path))
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
     module.__file__ = str(path)

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"{arguments.file} already exists and is never overwritten")
     agent = load(arguments.agent)
     if not isinstance(agent, NetworkAgent):
-        raise ValueError(f"{arguments.agent} is not a network")
+        raise ValueError(f"{arguments.agent} cannot be exported: it is no network, or is a recurrent one")
     temperature = agent.temperature if arguments.temperature is None else arguments.temperature
     save_weights(NetworkAgent(agent.policy, agent.name, temperature, agent.trained_rules), arguments.file)
     return 0

@@ -84,7 +84,7 @@ def _resumed_config(folder: Path, source: Path | None, overrides: dict[str, Any]
         claims.append(asked.model_dump(exclude=_FREE_ON_RESUME))
     for claim in claims:
         for key, value in stored.model_dump(exclude=_FREE_ON_RESUME).items():
-            if claim[key] != value:
+            if claim.get(key) != value:
                 raise ValueError(
                     f"{folder} was started with other settings for {key!r}; "
                     "resume it with --out and --resume alone, or start a new run"

@@ -1,42 +1,37 @@
 """An SB3 policy as an agent."""
 
+import copy
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium import spaces
 
-from scat_env import NUM_ACTIONS, Rules, ViewBatch
+from scat_env import NUM_ACTIONS, Rules, View, ViewBatch
 from scat_env.engine.state import Array
 
 from ..base import Agent, sample_actions
 from .features import table_shape
-from .policy import SuitPolicy, logits_and_values
+from .policy import logits_and_values
+from .recurrent_policy import MaskedLstmPolicy
 
 _ROWS_IN_CACHE = 1024
+_KNOWN_POLICIES = ("stable_baselines3.", "sb3_contrib.", f"{__package__}.")
 
 
-class NetworkAgent(Agent):
-    """Plays the policy's likeliest legal action; with a `temperature` above 0 it samples (1: as trained)."""
+class PolicyPlayer:
+    """What any agent made from a policy knows of the game that it was trained on."""
 
-    _thread_safe = True
-
-    def __init__(
-        self, policy: Any, name: str = "network", temperature: float = 0.0, trained_rules: Rules | None = None
-    ) -> None:
+    def __init__(self, policy: Any, name: str, trained_rules: Rules | None = None) -> None:
         seen = policy.observation_space
         if not isinstance(seen, spaces.Box) or policy.action_space != spaces.Discrete(NUM_ACTIONS):
             raise ValueError(f"{name} was not trained on Scat: it maps {seen} to {policy.action_space}")
-        if hasattr(policy, "lstm_actor"):
-            raise ValueError(f"{name} is recurrent; wrap it in a class with act(view) that keeps its state")
-        if not isinstance(temperature, int | float) or not temperature >= 0:
-            raise ValueError(f"temperature must be a number of at least 0, not {temperature!r}")
-        self.policy, self.name, self.temperature = policy, name, temperature
+        self.policy, self.name = policy, name
         self.num_players, self.memory = table_shape(int(np.prod(seen.shape)))
         self.trained_rules = trained_rules or Rules(num_players=self.num_players, episode="hand")
 
     def check_rules(self, rules: Rules) -> None:
-        if rules.num_players != self.num_players and not isinstance(self.policy, SuitPolicy):
+        if rules.num_players != self.num_players and not hasattr(self.policy, "serves_every_table"):
             raise ValueError(
                 f"{self.name} was trained with num_players={self.num_players} and its network cannot play "
                 f'with num_players={rules.num_players}; only a "suits" network serves every table size'
@@ -45,6 +40,24 @@ class NetworkAgent(Agent):
     def _observations(self, views: ViewBatch) -> torch.Tensor:
         self.check_rules(views.rules)
         return torch.from_numpy(views.observations(self.memory)).to(self.policy.device)
+
+
+class NetworkAgent(PolicyPlayer, Agent):
+    """Plays the policy's likeliest legal action; with a `temperature` above 0 it samples (1: as trained)."""
+
+    _thread_safe = True
+
+    def __init__(
+        self, policy: Any, name: str = "network", temperature: float = 0.0, trained_rules: Rules | None = None
+    ) -> None:
+        super().__init__(policy, name, trained_rules)
+        if hasattr(policy, "lstm_actor"):
+            raise ValueError(f"{name} is recurrent and keeps state; make its agent with scat_agents.load")
+        if not isinstance(temperature, int | float) or not 0 <= temperature < np.inf:
+            raise ValueError(f"temperature must be a number of at least 0, not {temperature!r}")
+        self.temperature = temperature
+        # A user's policy may compute its moves in its own way, and may keep state while it does.
+        self._thread_safe = self._plain = type(policy).__module__.startswith(_KNOWN_POLICIES)
 
     def _legal_logits(self, views: ViewBatch) -> Array:
         observations = self._observations(views)
@@ -55,7 +68,17 @@ class NetworkAgent(Agent):
     def _logits(self, observations: torch.Tensor) -> torch.Tensor:
         if hasattr(self.policy, "q_net"):
             return self.policy.q_net(observations)
-        return logits_and_values(self.policy, observations)[0]
+        if hasattr(self.policy, "quantile_net"):
+            return self.policy.quantile_net(observations).mean(dim=1)
+        if self._plain and self.has_critic:
+            return logits_and_values(self.policy, observations)[0]
+        if hasattr(self.policy, "get_distribution"):
+            return self.policy.get_distribution(observations).distribution.logits
+        actions = self.policy._predict(observations, deterministic=True).reshape(-1)
+        chosen = torch.nn.functional.one_hot(actions, NUM_ACTIONS)
+        if (chosen > observations[:, -NUM_ACTIONS:]).any():
+            raise ValueError(f"the policy of {self.name} chose an illegal move")
+        return chosen.log()
 
     @property
     def has_critic(self) -> bool:
@@ -75,3 +98,34 @@ class NetworkAgent(Agent):
         if self.temperature == 0:
             return self._legal_logits(views).argmax(axis=1)
         return sample_actions(self.action_probabilities_batch(views), views.chances)
+
+
+class RecurrentAgent(PolicyPlayer):
+    """Plays a recurrent policy's likeliest legal action. A copy shares the weights, and has its own state."""
+
+    _state: tuple[torch.Tensor, ...] | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RecurrentAgent":
+        return copy.copy(self)  # the state is replaced at each move, never changed in place
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self._state = None
+
+    def act(self, view: View) -> int:
+        if not view.legal_actions:
+            raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
+        views, device = ViewBatch.of([view]), self.policy.device
+        with torch.inference_mode():
+            state = self._state or (torch.zeros(self.policy.lstm_hidden_state_shape, device=device),) * 2
+            inputs = self._observations(views), state, torch.zeros(1, device=device)
+            if type(self.policy).get_distribution is MaskedLstmPolicy.get_distribution:
+                logits, _, self._state = self.policy.lstm_actor(*inputs)  # spares a distribution object
+            else:
+                distribution, self._state = self.policy.get_distribution(*inputs)
+                logits = distribution.distribution.logits
+        return max(view.legal_actions, key=logits[0].tolist().__getitem__)
+
+
+def agent_for(policy: Any, name: str, trained_rules: Rules | None = None) -> PolicyPlayer:
+    kind = RecurrentAgent if hasattr(policy, "lstm_actor") else NetworkAgent
+    return kind(policy, name, trained_rules=trained_rules)

@@ -16,7 +16,7 @@ from scat_env.fronts.spaces import action_space, unit_box
 from scat_env.observation import observation_size
 
 from ..storage import require_format, write_atomically
-from .agent import NetworkAgent
+from .agent import NetworkAgent, PolicyPlayer, agent_for
 from .policy import SuitPolicy
 
 MODEL_FORMAT = 1
@@ -30,7 +30,7 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return sorted((folder / CHECKPOINTS).glob("step_*.zip"))
 
 
-def load_network(path: Path) -> NetworkAgent:
+def load_network(path: Path) -> PolicyPlayer:
     """The network in a model file, or a run folder's final model, or else its last checkpoint."""
     file = path
     if path.is_dir():
@@ -46,14 +46,14 @@ def load_network(path: Path) -> NetworkAgent:
     return agent
 
 
-def load_champion() -> NetworkAgent:
+def load_champion() -> PolicyPlayer:
     with resources.as_file(resources.files(__package__) / "champion.safetensors") as path:
         agent = load_network(path)
     agent.name = "champion"
     return agent
 
 
-def _load_sb3_model(file: Path) -> NetworkAgent:
+def _load_sb3_model(file: Path) -> PolicyPlayer:
     if not zipfile.is_zipfile(file):
         raise ValueError(f"{file} is not a whole model file: it is cut short, or is no SB3 zip")
     try:
@@ -65,15 +65,17 @@ def _load_sb3_model(file: Path) -> NetworkAgent:
     except Exception as error:  # a damaged archive can fail in any of the libraries that read it
         raise ValueError(f"{file} could not be read as an SB3 model: {error}") from error
     if "scat" not in data:
-        return NetworkAgent(policy, str(file))
+        return agent_for(policy, str(file))
     require_format(file, data["scat"]["format"], MODEL_FORMAT)
-    return NetworkAgent(policy, str(file), trained_rules=Rules(**data["scat"]["rules"]))
+    return agent_for(policy, str(file), Rules(**data["scat"]["rules"]))
 
 
 def save_weights(agent: NetworkAgent, file: Path) -> None:
     policy = agent.policy
     if not isinstance(policy, SuitPolicy):
-        raise ValueError(f'{agent.name} is not a "suits" network, the only kind that exports as weights')
+        raise ValueError(
+            f'{agent.name} cannot be exported: only "suits" networks of maskable_ppo, ppo and a2c can'
+        )
     details = {
         "format": WEIGHTS_FORMAT,
         "width": policy.width,

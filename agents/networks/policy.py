@@ -1,4 +1,4 @@
-"""`SuitNetwork` as an SB3 policy, and one way to read any SB3 policy. Saved models name this module."""
+"""Actor-critic policies that mask themselves, and one way to read any. Saved models name this module."""
 
 from typing import Any
 
@@ -6,14 +6,37 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from .masking import legal_in
 from .suit_network import SuitNetwork
 
 
-class SuitPolicy(MaskableActorCriticPolicy):
-    """A MaskablePPO policy that shares weights across suits and rivals.
+class _AnyActorCritic(MaskableActorCriticPolicy):
+    """PPO and A2C pass `use_sde`, which is for continuous actions, where MaskablePPO does not."""
+
+    def __init__(self, *args: Any, use_sde: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+
+
+class MaskedMlpPolicy(_AnyActorCritic):
+    """SB3's `MlpPolicy`, for algorithms that pass no mask."""
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        return super().forward(obs, deterministic, legal_in(obs))  # type: ignore[arg-type]
+
+    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> Any:
+        return super().evaluate_actions(obs, actions, legal_in(obs))
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        return super().get_distribution(obs, legal_in(obs))  # type: ignore[arg-type]
+
+
+class SuitPolicy(_AnyActorCritic):
+    """A policy for MaskablePPO, PPO and A2C that shares weights across suits and rivals.
 
     It reads the mask from the observation, so it plays legally even where no mask is passed.
     """
+
+    serves_every_table = True
 
     def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:
         self.width, self.depth = width, depth

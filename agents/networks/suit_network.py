@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 
-from .features import features_of
+from .features import Features, features_of
 from .features.describing import RIVAL_SIZE, SUIT_SIZE
 from .features.position import CHOICE_SIZE, ILLEGAL_LOGIT, STAKES_SIZE, TABLE_SIZE, VARIANTS
 
@@ -46,7 +46,9 @@ class SuitNetwork(nn.Module):
             self.table.weight[:, VARIANTS] = 0  # so that it plays on as usual under a rule it never met
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        features = features_of(observations)
+        return self.judge(features_of(observations))
+
+    def judge(self, features: Features) -> tuple[Tensor, Tensor]:
         trunk = self.table(features.table)
         trunk.addmm_(self.suit(features.suits).relu().sum(0), self.from_suits.weight.T)
         trunk.addmm_(self.rival(features.rivals).relu().sum(0), self.from_rivals.weight.T)

@@ -1,1 +1,1 @@
-"""Trains agents with MaskablePPO, against fixed opponents or by self-play."""
+"""Trains agents with Stable-Baselines3's algorithms, against fixed opponents or by self-play."""

@@ -1,4 +1,4 @@
-"""A checkpoint is one SB3 zip file, with the run's own progress and pool added to it."""
+"""A checkpoint is one SB3 zip file, with the run's own progress, pool and replay buffer added to it."""
 
 import io
 import json
@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+from stable_baselines3.common.base_class import BaseAlgorithm
 
 from ..networks.files import CHECKPOINTS, checkpoints_in
 from ..storage import require_format, write_atomically
 from .opponents import Weights
-from .ppo import TablePPO
+from .replay import buffer_bytes, restore_buffer
 
 CHECKPOINT_FORMAT = 1
 _PROGRESS = "scat/progress.json"
 _POOL = "scat/pool/"
+_REPLAY = "scat/replay_buffer.pkl"
 _KEPT = 3
 
 
@@ -29,25 +31,27 @@ class Progress:
     curve: list[dict[str, Any]] = field(default_factory=list)
 
 
-def model_bytes(model: TablePPO) -> io.BytesIO:
+def model_bytes(model: BaseAlgorithm) -> io.BytesIO:
     content = io.BytesIO()
-    model.save(content)
+    model.save(content, exclude=["_last_obs", "_last_original_obs", "_last_episode_starts"])
     return content
 
 
-def save_checkpoint(folder: Path, model: TablePPO, progress: Progress, snapshots: list[Weights]) -> None:
+def save_checkpoint(folder: Path, model: BaseAlgorithm, progress: Progress, snapshots: list[Weights]) -> None:
     content = model_bytes(model)
     with zipfile.ZipFile(content, "a") as archive:
         archive.writestr(_PROGRESS, json.dumps(asdict(progress)))
         for number, weights in enumerate(snapshots):
             archive.writestr(f"{_POOL}{number}.safetensors", safetensors.torch.save(weights))
+        if (buffer := getattr(model, "replay_buffer", None)) is not None:
+            archive.writestr(_REPLAY, buffer_bytes(buffer))
     (folder / CHECKPOINTS).mkdir(exist_ok=True)
     write_atomically(folder / CHECKPOINTS / f"step_{progress.steps:012d}.zip", content.getvalue())
     for old in checkpoints_in(folder)[:-_KEPT]:
         old.unlink()
 
 
-def restore_checkpoint(folder: Path, model: TablePPO) -> tuple[Progress, list[Weights]] | None:
+def restore_checkpoint(folder: Path, model: BaseAlgorithm) -> tuple[Progress, list[Weights]] | None:
     """Load the last whole checkpoint into the model; None if the run has not written one."""
     files = checkpoints_in(folder)
     for file in reversed(files):
@@ -59,6 +63,8 @@ def restore_checkpoint(folder: Path, model: TablePPO) -> tuple[Progress, list[We
             require_format(file, stored["format"], CHECKPOINT_FORMAT)
             names = [name for name in archive.namelist() if name.startswith(_POOL)]
             snapshots = [safetensors.torch.load(archive.read(name)) for name in names]
+            if (buffer := getattr(model, "replay_buffer", None)) is not None:
+                restore_buffer(buffer, archive.read(_REPLAY))
         model.set_parameters(str(file), device="cpu")
         model.num_timesteps = stored["steps"]
         return Progress(**stored), snapshots

@@ -3,7 +3,15 @@
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
@@ -13,6 +21,11 @@ from ..storage import require_format
 
 CONFIG_FORMAT = 1
 SELF, POOL = "self", "pool"
+MASKABLE_PPO = "maskable_ppo"
+# Each algorithm, and the section that holds its hyperparameters.
+ALGORITHMS = {MASKABLE_PPO: "ppo", "ppo": "ppo", "a2c": "a2c", "dqn": "dqn", "recurrent_ppo": "ppo"}
+_ALGORITHM_SECTIONS = ("ppo", "a2c", "dqn")
+_CUSTOM_ENVS = 8  # few, as the defaults of SB3's classes are made for one
 
 
 def _no_flag(value: Any) -> Any:
@@ -40,6 +53,14 @@ def _shares(value: Any) -> Any:
 
 def _named_game(value: Any) -> Any:
     return asdict(SMALL_GAMES[one_of("game", value, tuple(SMALL_GAMES))]) if isinstance(value, str) else value
+
+
+def _algorithm(value: Any) -> Any:
+    if isinstance(value, str) and ":" in value:
+        return value.strip()
+    if isinstance(value, str) and value.lower().endswith(".py"):
+        raise ValueError(f"name the class too, as in {value}:MyAlgorithm")
+    return one_of("algorithm", value.strip() if isinstance(value, str) else value, tuple(ALGORITHMS))
 
 
 def _lower_case(value: Any) -> Any:
@@ -92,6 +113,43 @@ class PPOConfig(Section):
     advantage_share: Annotated[Fraction, Field(gt=0)] = 1.0
 
 
+class A2CConfig(Section):
+    num_envs: Count = 64
+    n_steps: Count = 8
+    learning_rate: Ramp = (0.002, 0.0)
+    ent_coef: Ramp = (0.02, 0.002)
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.8
+    vf_coef: Amount = 0.5
+    max_grad_norm: Positive = 0.5
+    normalize_advantage: bool = True
+    use_rms_prop: bool = True
+
+
+class DQNConfig(Section):
+    num_envs: Count = 256
+    buffer_size: Count = 50_000
+    learning_starts: Whole = 2_000
+    batch_size: Count = 256
+    train_freq: Count = 1
+    gradient_steps: Count = 1
+    n_steps: Count = 3
+    learning_rate: Ramp = (0.002, 0.0)
+    gamma: Fraction = 1.0
+    target_update_interval: Count = 2_000
+    tau: Annotated[Fraction, Field(gt=0)] = 1.0
+    exploration_initial_eps: Fraction = 0.5
+    exploration_final_eps: Fraction = 0.05
+    exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.3
+    max_grad_norm: Positive = 10.0
+
+
+class CustomConfig(Section):
+    num_envs: Count | None = None
+    policy: str | None = None
+    arguments: dict[str, Any] = {}
+
+
 class PoolConfig(Section):
     size: Count = 8
     snapshot_every: Count = 500_000
@@ -108,6 +166,7 @@ class EvaluationConfig(Section):
 
 class Config(Section):
     format: int = CONFIG_FORMAT
+    algorithm: Annotated[str, BeforeValidator(_algorithm)] = MASKABLE_PPO
     seed: Whole = 0
     steps: Count = 8_000_000
     threads: Count | None = None
@@ -117,6 +176,9 @@ class Config(Section):
     extra_games: list[GameOptions] = []
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()
+    a2c: A2CConfig = A2CConfig()
+    dqn: DQNConfig = DQNConfig()
+    custom: CustomConfig = CustomConfig()
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
 
@@ -140,9 +202,50 @@ class Config(Section):
     def _check_together(self) -> "Config":
         if self.network.kind == "mlp" and len({rules.num_players for rules in self.all_rules}) > 1:
             raise ValueError('games with different num_players need network.kind = "suits"')
-        if self.ppo.num_envs < len(self.opponents):
-            raise ValueError("ppo.num_envs must be at least the number of opponents")
+        if self.num_envs < len(self.opponents):
+            raise ValueError(f"{self.section or 'custom'}.num_envs must be at least the number of opponents")
         return self
+
+    @model_validator(mode="after")
+    def _check_algorithm(self) -> "Config":
+        for section in sorted(self._unused_sections & self.model_fields_set):
+            used = f"; its settings are under [{self.section}]" if self.section else ""
+            raise ValueError(f'algorithm = "{self.algorithm}" does not use [{section}]{used}')
+        needs_table_ppo = {
+            f"self-play (opponents.{SELF})": SELF in self.opponents,
+            f"self-play (opponents.{POOL})": POOL in self.opponents,
+            "extra_games": bool(self.extra_games),
+            "ppo.advantage_share": self.ppo.advantage_share != 1,
+        }
+        for setting, asked in needs_table_ppo.items():
+            if asked and self.algorithm != MASKABLE_PPO:
+                raise ValueError(f'{setting} needs algorithm = "{MASKABLE_PPO}", not "{self.algorithm}"')
+        return self
+
+    @model_serializer(mode="wrap")
+    def _leave_out_unused_sections(self, serialize: Any) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if key not in self._unused_sections}
+
+    @property
+    def section(self) -> str | None:
+        """Where the hyperparameters are. A user's class takes the section that is given, if one is."""
+        given = (name for name in _ALGORITHM_SECTIONS if name in self.model_fields_set)
+        return ALGORITHMS.get(self.algorithm) or next(given, None)
+
+    @property
+    def _unused_sections(self) -> set[str]:
+        unused = {name for name in _ALGORITHM_SECTIONS if name != self.section}
+        unused |= {"custom"} if self.algorithm in ALGORITHMS else set()
+        return unused | ({"pool"} if self.algorithm != MASKABLE_PPO else set())
+
+    @property
+    def hyperparameters(self) -> PPOConfig | A2CConfig | DQNConfig | None:
+        return getattr(self, self.section) if self.section else None
+
+    @property
+    def num_envs(self) -> int:
+        usual = self.hyperparameters.num_envs if self.hyperparameters else _CUSTOM_ENVS
+        return self.custom.num_envs or usual
 
     @property
     def all_rules(self) -> list[Rules]:

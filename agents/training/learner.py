@@ -4,21 +4,22 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
-from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from scat_env.buffers import require_memory
+from scat_env.observation import observation_size
 from scat_env.sb3 import ScatVecEnv
 from scat_env.seating import Seating
 from scat_env.tables import Tables
 
 from ..base import all_thread_safe
 from ..loading import load
-from ..networks.agent import NetworkAgent
+from ..networks.agent import PolicyPlayer
 from ..networks.files import MODEL_FORMAT
-from ..networks.policy import SuitPolicy
 from ..seeds import first_stream
-from .config import POOL, Config
+from .algorithms import algorithm_class, arguments_for
+from .config import ALGORITHMS, MASKABLE_PPO, POOL, Config
 from .opponents import Pool, fixed_opponents, seating_for
 from .ppo import TablePPO
 from .rollout import Rollout, bytes_per_table
@@ -27,50 +28,69 @@ from .rollout import Rollout, bytes_per_table
 _GROUP_SIZE = 512
 
 
-def build_model(config: Config) -> TablePPO:
-    rules, network, ppo = config.all_rules[0], config.network, config.ppo
-    require_memory(ppo.num_envs, sum(bytes_per_table(game, ppo.n_steps) for game in config.all_rules))
-    policy: Any = SuitPolicy
-    shape: dict[str, Any] = {"width": network.width, "depth": network.depth}
-    if network.kind == "mlp":
-        policy = "MlpPolicy"
-        shape = {"net_arch": [network.width] * (network.depth + 1), "activation_fn": torch.nn.ReLU}
-    # The rivals are seated once there is a policy for the pool to copy.
-    unseated = Seating.all_callers(rules)
-    model = TablePPO(
-        policy,
-        ScatVecEnv(ppo.num_envs, opponents=unseated, memory=network.memory, **asdict(rules)),
-        learning_rate=LinearSchedule(*ppo.learning_rate, end_fraction=1.0),
-        ent_coef=ppo.ent_coef[0],
-        policy_kwargs={**shape, "optimizer_kwargs": {"eps": 1e-5, "fused": True}},
-        seed=first_stream("training", config.seed) % 2**32,
-        device="cpu",
-        **ppo.model_dump(exclude={"num_envs", "learning_rate", "ent_coef", "advantage_share"}),
-    )
-    model.advantage_share = ppo.advantage_share
-    model.scat = {"format": MODEL_FORMAT, "rules": asdict(rules)}
+def build_model(config: Config) -> BaseAlgorithm:
+    algorithm = algorithm_class(config)
+    arguments = arguments_for(algorithm, config)
+    _require_room(config, arguments)
+    env, seed = _env(config), first_stream("training", config.seed) % 2**32
+    try:
+        model = algorithm(arguments.pop("policy"), env, seed=seed, device="cpu", **arguments)
+    except Exception as error:
+        if config.algorithm in ALGORITHMS:
+            raise
+        raise ValueError(f"{config.algorithm} could not be made: {type(error).__name__}: {error}") from error
+    vars(model)["scat"] = {"format": MODEL_FORMAT, "rules": asdict(config.all_rules[0])}  # saved with it
     return model
 
 
-def copy_starting_weights(model: TablePPO, spec: str) -> None:
+def _require_room(config: Config, arguments: dict[str, Any]) -> None:
+    if config.algorithm == MASKABLE_PPO:
+        bytes_each = sum(bytes_per_table(game, config.ppo.n_steps) for game in config.all_rules)
+        require_memory(config.num_envs, bytes_each)
+    elif config.hyperparameters:
+        key = "buffer_size" if config.section == "dqn" else "n_steps"
+        steps = config.dqn.buffer_size // config.num_envs if key == "buffer_size" else arguments[key]
+        width = observation_size(config.all_rules[0].num_players, config.network.memory)
+        try:
+            require_memory(config.num_envs, steps * 2 * 4 * width)  # each observation is held twice
+        except ValueError as error:
+            raise ValueError(f"with {config.section}.{key}={arguments[key]:,}, {error}") from None
+
+
+def _env(config: Config) -> VecEnv:
+    rules = config.all_rules[0]
+    options = {"memory": config.network.memory, **asdict(rules)}
+    if config.algorithm == MASKABLE_PPO:  # it plays tables of its own, once the pool has a policy to copy
+        return ScatVecEnv(config.num_envs, opponents=Seating.all_callers(rules), **options)
+    seating = seating_for(config, rules, fixed_opponents(config))
+    return VecMonitor(ScatVecEnv(config.num_envs, opponents=seating, illegal="raise", **options))
+
+
+def copy_starting_weights(model: BaseAlgorithm, spec: str) -> None:
     source = load(spec)
-    if not isinstance(source, NetworkAgent):
+    if not isinstance(source, PolicyPlayer):
         raise ValueError(f"network.start_from must name a network, and {spec} is not one")
     try:
         model.policy.load_state_dict(source.policy.state_dict())
     except RuntimeError:
         raise ValueError(
-            f"network.start_from: {spec} has another shape; match its kind, width, depth and memory"
+            f"network.start_from: {spec} has another shape; match its algorithm and its [network]"
         ) from None
 
 
-def seat_tables(model: TablePPO, config: Config, threads: int) -> Pool | None:
+def seat_tables(model: BaseAlgorithm, config: Config, threads: int) -> Pool | None:
     """Deal the tables of every game. A resumed run gets new deals, not those it began with."""
+    if not isinstance(model, TablePPO):
+        stream = first_stream("training", config.seed, model.num_timesteps)
+        model.set_random_seed(stream % 2**32)
+        assert model.env is not None
+        model.env.seed(stream)
+        return None
     agents = fixed_opponents(config)
     pool = Pool(model.policy, config.pool.size) if POOL in config.opponents else None
     if pool:
         agents[POOL] = pool.agent
-    model.threads = threads
+    model.threads, model.advantage_share = threads, config.ppo.advantage_share
     model.playing_threads = threads if all_thread_safe(agents.values()) else 1
     model.rng = np.random.default_rng(first_stream("training", config.seed, model.num_timesteps))
     model.rollouts = []

@@ -40,7 +40,7 @@ def fixed_opponents(config: Config) -> dict[str, Any]:
 def seating_for(config: Config, rules: Rules, agents: dict[str, Any]) -> Seating:
     """Each opponent gets its share of the tables, at least one, and there fills all seats but the first."""
     shares = np.array(list(config.opponents.values()))
-    spare = config.ppo.num_envs - len(shares)
+    spare = config.num_envs - len(shares)
     counts = 1 + np.diff(np.round(spare * shares.cumsum() / shares.sum()).astype(int), prepend=0)
     rivals = [CALLER if name == SELF else list(agents).index(name) for name in config.opponents]
     plan = np.repeat(rivals, counts)[:, None].repeat(rules.num_players, axis=1)

@@ -28,11 +28,10 @@ class TablePPO(MaskablePPO):
     rng: np.random.Generator
     advantage_share = 1.0
     threads = playing_threads = 1
-    scat: dict[str, Any]  # the model's format and rules, saved with it
 
     def _excluded_save_params(self) -> list[str]:
-        unused = ["_last_obs", "_last_episode_starts", "rollout_buffer_class"]
-        return [*super()._excluded_save_params(), "rollouts", "rng", "threads", "playing_threads", *unused]
+        own = ["rollouts", "rng", "threads", "playing_threads", "rollout_buffer_class"]
+        return [*super()._excluded_save_params(), *own]
 
     def _setup_model(self) -> None:
         n_steps, self.n_steps = self.n_steps, 1  # SB3's own buffer goes unused, so keep it small
@@ -42,13 +41,13 @@ class TablePPO(MaskablePPO):
     def collect_rollouts(self, env: Any, callback: BaseCallback, *args: Any, **kwargs: Any) -> bool:
         self.policy.set_training_mode(False)
         callback.on_rollout_start()
-        if not callback.on_step():
-            return False
         map_over(self.playing_threads, lambda rollout: rollout.collect(self.policy), self.rollouts)
         self.num_timesteps += sum(rollout.tables.count * rollout.n_steps for rollout in self.rollouts)
         main = self.rollouts[0]
         if main.episodes:
             self.logger.record("rollout/ep_rew_mean", main.first_seat_reward / main.episodes)
+        if not callback.on_step():
+            return False
         callback.on_rollout_end()
         return True
 

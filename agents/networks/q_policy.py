@@ -1,0 +1,54 @@
+"""DQN policies whose illegal actions never have the highest value. Saved models name this module."""
+
+from typing import Any
+
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import Tensor, nn
+
+from .masking import legal_in, masked
+from .suit_network import SuitNetwork
+
+_REWARD_PER_LOGIT = 0.1  # the suit network starts with opinions on discards, which are sized as logits
+
+
+class _MaskedQNetwork(QNetwork):
+    def forward(self, obs: Any) -> Tensor:
+        return masked(super().forward(obs), obs)
+
+
+class _Dueling(nn.Module):
+    """The position's value, plus each action's lead over the mean of the legal ones."""
+
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.network = SuitNetwork(width, depth)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        logits, values = self.network(observations)
+        legal = legal_in(observations)
+        leads = logits * legal
+        mean = leads.sum(1, keepdim=True) / legal.sum(1, keepdim=True).clamp(min=1)
+        return values + _REWARD_PER_LOGIT * (leads - mean)
+
+
+class MaskedQPolicy(DQNPolicy):
+    """SB3's `MlpPolicy` for DQN. The target network is masked as well, and so are the targets."""
+
+    def make_q_net(self) -> QNetwork:
+        return _MaskedQNetwork(**self._update_features_extractor(self.net_args)).to(self.device)
+
+
+class SuitQPolicy(MaskedQPolicy):
+    serves_every_table = True
+
+    def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:
+        self.width, self.depth = width, depth
+        super().__init__(*args, **kwargs)
+
+    def make_q_net(self) -> QNetwork:
+        q_network = super().make_q_net()
+        q_network.q_net = nn.Sequential(_Dueling(self.width, self.depth))
+        return q_network.to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "width": self.width, "depth": self.depth}
