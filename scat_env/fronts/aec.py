@@ -30,11 +30,18 @@ class ScatAEC(AECEnv):
         "is_parallelizable": False,
     }
 
-    def __init__(self, *, memory: bool = True, render_mode: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        *,
+        memory: bool = True,
+        render_mode: str | None = None,
+        render_seat: int | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__()
-        self.rules = rules_from(options, "memory", "render_mode")
+        self.rules = rules_from(options, "memory", "render_mode", "render_seat")
         self.memory = flag("memory", memory)
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.render_mode = self._renderer.mode
         players = self.rules.num_players
         self.possible_agents = [f"player_{seat}" for seat in range(players)]

@@ -30,11 +30,16 @@ class ScatVecEnv(VecEnv):
         illegal: str = "replace",
         threads: int = 1,
         render_mode: str | None = None,
+        render_seat: int | None = None,
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_from(options, "opponents", "memory", "illegal", "threads", "render_mode", "seed")
-        self._renderer = Renderer(render_mode, self.metadata["render_modes"])
+        self.rules = rules_from(
+            options, "opponents", "memory", "illegal", "threads", "render_mode", "render_seat", "seed"
+        )
+        self._renderer = Renderer(
+            self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
+        )
         self.render_mode = self._renderer.mode
         seating = Seating.around_learner(self.rules, opponents)
         self._tables = Tables(self.rules, num_envs, seating, memory, threads, illegal)

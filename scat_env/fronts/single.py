@@ -30,10 +30,11 @@ class ScatEnv(gymnasium.Env[Array, Any]):
         memory: bool = True,
         illegal: str = "replace",
         render_mode: str | None = None,
+        render_seat: int | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_from(options, "opponents", "memory", "illegal", "render_mode")
-        self._renderer = Renderer(render_mode)
+        self.rules = rules_from(options, "opponents", "memory", "illegal", "render_mode", "render_seat")
+        self._renderer = Renderer(self.rules, render_mode, render_seat, learner=0)
         self.render_mode = self._renderer.mode
         seating = Seating.around_learner(self.rules, opponents)
         self._tables = Tables(self.rules, 1, seating, memory, illegal=illegal)

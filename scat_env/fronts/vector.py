@@ -18,7 +18,16 @@ from ..seating import Seating
 from ..tables import Tables
 from .spaces import action_space, unit_box
 
-_OWN_OPTIONS = ("opponents", "memory", "illegal", "autoreset_mode", "copy", "threads", "render_mode")
+_OWN_OPTIONS = (
+    "opponents",
+    "memory",
+    "illegal",
+    "autoreset_mode",
+    "copy",
+    "threads",
+    "render_mode",
+    "render_seat",
+)
 
 
 class ScatVectorEnv(VectorEnv):
@@ -41,13 +50,16 @@ class ScatVectorEnv(VectorEnv):
         copy: bool = True,
         threads: int = 1,
         render_mode: str | None = None,
+        render_seat: int | None = None,
         **options: Any,
     ) -> None:
         self.rules = rules_from(options, *_OWN_OPTIONS)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.copy = flag("copy", copy)
-        self._renderer = Renderer(render_mode, self.metadata["render_modes"])
+        self._renderer = Renderer(
+            self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
+        )
         self.render_mode = self._renderer.mode
         seating = Seating.around_learner(self.rules, opponents)
         self._tables = Tables(self.rules, num_envs, seating, memory, threads, illegal)

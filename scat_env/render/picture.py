@@ -1,77 +1,121 @@
-"""A plain picture of a table, and a window for it."""
+"""The picture of a table."""
 
 import functools
-import os
-from collections.abc import Sequence
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 import numpy as np
 import pygame
+from pygame import Rect, Surface
 
-from ..cards import NUM_RANKS, SUITS, card_text
+from ..cards import DRAW_STOCK, NUM_CARDS, TAKE_DISCARD
 from ..engine.state import Array
-from ..view import View
-from .text import last_hand_text, last_move_text, seat_text
+from ..view import HandResult
+from .brushes import GOLD, IVORY, MINT, NIGHT, Colour, box, lettering, phrase_lettering, put
+from .layout import ROOM, SIZE, TABLE, places
+from .panel import draw_panel
+from .pieces import card_height, lay_card
+from .seats import draw_seat_at_showdown, draw_seat_in_play
+from .sight import Sight
+from .words import Phrase, deed, ending_text, losers_text, winner
 
-WIDTH, ROW, MARGIN, CARD_STEP = 640, 48, 16, 48
-CARDS_LEFT, NOTES_LEFT = 112, 320
-CARD_SIZE = (42, 40)
-FELT, WHITE, BLACK, RED = (22, 92, 58), (250, 250, 245), (20, 20, 20), (190, 30, 40)
-
-
-@functools.lru_cache(maxsize=512)
-def _label(text: str, colour: tuple[int, int, int] = WHITE) -> pygame.Surface:
-    pygame.font.init()
-    return pygame.font.Font(None, 22).render(text, True, colour)
-
-
-def _draw_row(
-    surface: pygame.Surface, row: int, name: str, cards: Sequence[int] = (), note: str = ""
-) -> None:
-    middle = row * ROW + ROW // 2
-    for left, text in ((MARGIN, name), (NOTES_LEFT, note)):
-        surface.blit(_label(text), _label(text).get_rect(midleft=(left, middle)))
-    for place, card in enumerate(cards):
-        face = pygame.Rect((0, 0), CARD_SIZE)
-        face.midleft = (CARDS_LEFT + place * CARD_STEP, middle)
-        pygame.draw.rect(surface, WHITE, face, border_radius=5)
-        label = _label(card_text(card), RED if SUITS[card // NUM_RANKS] in "HD" else BLACK)
-        surface.blit(label, label.get_rect(center=face.center))
+_FELT, _DEEP_FELT, _STITCH = (30, 122, 84), (13, 62, 45), (74, 156, 116)
+# From the floor inwards: how far inside the table's edge each ring starts, and its colour.
+_RINGS: tuple[tuple[float, Colour], ...] = (
+    (0, (52, 30, 18)),
+    (2, (112, 68, 38)),
+    (6, (134, 84, 48)),
+    (13, (104, 62, 35)),
+    (19, (206, 164, 84)),
+    (21, _FELT),
+    (52, _STITCH),
+    (53.5, _FELT),
+)
+_CORNER_RADIUS = 230
+_CARDS_PER_LAYER = 10  # of the stock's thickness
 
 
-def draw_table(view: View, cards: Sequence[Sequence[int]]) -> pygame.Surface:
-    notes = (last_move_text(view), last_hand_text(view))
-    surface = pygame.Surface((WIDTH, ROW * (1 + len(cards) + len(notes))))
-    surface.fill(FELT)
-    pile = [] if view.top is None else [view.top]
-    _draw_row(surface, 0, "discard", pile, f"turn {view.turn}, stock {view.stock_size}")
-    for seat, held in enumerate(cards):
-        _draw_row(surface, 1 + seat, f"player_{seat}", held, seat_text(view, seat))
-    for row, note in enumerate(notes, 1 + len(cards)):
-        _draw_row(surface, row, note)
+def draw_picture(sight: Sight, showdown: bool) -> Surface:
+    """The hand in play, or with `showdown` the one that ended last."""
+    surface, view = _empty_table().copy(), sight.view
+    result = view.last_hand if showdown else None
+    seating = places(len(sight.names))
+    for step, place in enumerate(seating):
+        seat = (view.seat + step) % len(seating)
+        if result is None:
+            draw_seat_in_play(surface, place, sight, seat)
+        else:
+            draw_seat_at_showdown(surface, place, sight, seat, result)
+    if result is None:
+        _draw_piles(surface, sight, min(max(seating[0].card_width, 76), 88))
+    else:
+        _draw_verdict(surface, sight, result)
+    draw_panel(surface, sight, result is not None)
     return surface
 
 
-def pixels(surface: pygame.Surface) -> Array:
-    return np.ascontiguousarray(pygame.surfarray.array3d(surface).swapaxes(0, 1))
+def pixels(surface: Surface) -> Array:
+    width, height = surface.get_size()
+    return np.frombuffer(pygame.image.tobytes(surface, "RGB"), np.uint8).reshape(height, width, 3).copy()
 
 
-class Window:
-    def __init__(self, frames_per_second: int) -> None:
-        self._clock = pygame.time.Clock()
-        self._frames_per_second = frames_per_second
+@functools.cache
+def _empty_table() -> Surface:
+    x, y = np.abs(np.indices(SIZE, np.float32) + 0.5 - np.reshape(TABLE.center, (2, 1, 1)).astype(np.float32))
+    beyond_x, beyond_y = x - TABLE.width / 2 + _CORNER_RADIUS, y - TABLE.height / 2 + _CORNER_RADIUS
+    depth = (_CORNER_RADIUS - np.hypot(beyond_x.clip(0), beyond_y.clip(0)))[..., None]
+    image = np.full((*SIZE, 3), NIGHT, np.float32)
+    for start, colour in _RINGS:
+        image += (np.array(colour, np.float32) - image) * (depth - start + 0.5).clip(0, 1)
+    on_felt = (depth - 21).clip(0, 1)
+    lamplight = 1.08 - 0.36 * ((2 * x / TABLE.width) ** 2 + (2 * y / TABLE.height) ** 2)[..., None]
+    rail_shadow = 1 - 0.35 * ((35 - depth) / 14).clip(0, 1) ** 2
+    image *= 1 + on_felt * (lamplight * rail_shadow - 1)
+    surface = Surface(SIZE, depth=32)
+    pygame.surfarray.blit_array(surface, image.round().astype(np.uint8))
+    return surface
 
-    def show(self, surface: pygame.Surface) -> None:
-        pygame.display.init()
-        screen = pygame.display.get_surface()
-        if screen is None or screen.get_size() != surface.get_size():
-            screen = pygame.display.set_mode(surface.get_size())
-            pygame.display.set_caption("Scat")
-        screen.blit(surface, (0, 0))
-        pygame.event.pump()
-        pygame.display.flip()
-        self._clock.tick(self._frames_per_second)
 
-    def close(self) -> None:
-        pygame.display.quit()
+def _draw_piles(surface: Surface, sight: Sight, width: int) -> None:
+    view = sight.view
+    stock, pile = Rect(0, 0, width, card_height(width)), Rect(0, 0, width, card_height(width))
+    stock.midright, pile.midleft = (
+        (ROOM.centerx - 12, ROOM.centery - 26),
+        (ROOM.centerx + 12, ROOM.centery - 26),
+    )
+    last = view.history[-1] if view.history else None
+    touched = None
+    if last is not None and (last.action < NUM_CARDS or last.action in (DRAW_STOCK, TAKE_DISCARD)):
+        touched = stock if last.action == DRAW_STOCK else pile
+    for area, text in ((stock, f"stock {view.stock_size}"), (pile, "discard")):
+        outline = GOLD if area is touched else _STITCH
+        put(
+            surface,
+            box(area.width + 12, area.height + 12, 12, (*_DEEP_FELT, 90), outline, 2),
+            center=area.center,
+        )
+        put(surface, lettering(text, 19, MINT), midtop=(area.centerx, area.bottom + 10))
+    for layer in range(-(-view.stock_size // _CARDS_PER_LAYER)):
+        lay_card(surface, None, width, (stock.centerx + 1 - layer, stock.centery + 1 - layer))
+    if view.buried:
+        lay_card(surface, None, width, pile.center, 4)
+    if view.top is not None:
+        lay_card(surface, view.top, width, pile.center)
+    news: Phrase = (
+        (sight.names[view.dealer], "dealt") if last is None else (sight.names[last.seat], *deed(last))
+    )
+    caption = phrase_lettering(news, 25, IVORY, 140)
+    area = put(
+        surface, box(caption.get_width() + 32, 32, 16, _DEEP_FELT), midtop=(ROOM.centerx, pile.bottom + 29)
+    )
+    put(surface, caption, center=(area.centerx, area.centery + 1))
+
+
+def _draw_verdict(surface: Surface, sight: Sight, result: HandResult) -> None:
+    lines = [ending_text(result, sight.names), losers_text(result, sight.names)]
+    if (last_in := winner(sight.view)) is not None:
+        lines.append(f"{sight.names[last_in]} won the match")
+    plaque = put(surface, box(320, 76 + 26 * len(lines), 18, _DEEP_FELT, GOLD, 2), center=ROOM.center)
+    title = "THIRTY-ONE" if result.reason == "thirty_one" else "SHOWDOWN"
+    put(surface, lettering(title, 40, GOLD), center=(plaque.centerx, plaque.top + 36))
+    for index, line in enumerate(lines):
+        words = lettering(line, 24, IVORY, plaque.width - 28)
+        put(surface, words, center=(plaque.centerx, plaque.top + 72 + 26 * index))

@@ -1,51 +1,18 @@
-"""A table in words."""
+"""A table as text."""
 
-from collections.abc import Sequence
-
-from ..cards import TAKE_DISCARD, action_text, card_text
-from ..view import View
-
-_ENDINGS = {
-    "knock": "a knock",
-    "thirty_one": "a 31",
-    "throw_down": "a throw down",
-    "stock_out": "the stock running out",
-    "max_turns": "the turn limit",
-    "redeal": "a redeal",
-}
+from ..cards import card_text
+from .sight import Sight
+from .words import deed, pennies_text, phrase_text, showdown_phrases
 
 
-def cards_text(cards: Sequence[int]) -> str:
-    return " ".join(map(card_text, cards))
-
-
-def seat_text(view: View, seat: int) -> str:
-    if not view.in_game[seat]:
-        return "out"
-    roles = {"dealer": view.dealer, "knocked": view.knocker, "to move": view.to_move}
-    return ", ".join([f"lives {view.lives[seat]}", *(role for role in roles if roles[role] == seat)])
-
-
-def last_move_text(view: View) -> str:
-    if not view.history:
-        return ""
-    seat, action, card = view.history[-1]
-    taken = f" ({card_text(card)})" if action == TAKE_DISCARD and card is not None else ""
-    return f"last move: player_{seat}, {action_text(action)}{taken}"
-
-
-def last_hand_text(view: View) -> str:
-    result = view.last_hand
-    if result is None:
-        return ""
-    losers = [f"player_{seat} lost {loss}" for seat, loss in enumerate(result.losses) if loss]
-    return f"hand {view.hands} ended by {_ENDINGS[result.reason]}: {', '.join(losers) or 'nobody lost'}"
-
-
-def table_text(view: View, cards: Sequence[Sequence[int]]) -> str:
+def table_text(sight: Sight) -> str:
+    view = sight.view
     top = "none" if view.top is None else card_text(view.top)
     lines = [f"turn {view.turn}, stock {view.stock_size}, top discard {top}"]
-    lines += [
-        f"player_{seat}  {cards_text(held):<15} {seat_text(view, seat)}" for seat, held in enumerate(cards)
-    ]
-    return "\n".join(filter(None, [*lines, last_move_text(view), last_hand_text(view)]))
+    roles = {"dealer": view.dealer, "knocked": view.knocker, "to move": view.to_move}
+    for seat, name in enumerate(sight.names):
+        cards = " ".join("??" if card is None else card_text(card) for card in sight.cards[seat])
+        notes = [pennies_text(view, seat), *(role for role in roles if roles[role] == seat)]
+        lines.append(f"{name}  {cards:<15} {', '.join(notes)}")
+    lines += [f"last move: {sight.names[move.seat]} {phrase_text(deed(move))}" for move in view.history[-1:]]
+    return "\n".join([*lines, *map(phrase_text, showdown_phrases(view, sight.names))])
