@@ -1,0 +1,65 @@
+"""Play agents round robin, and rate them."""
+
+import argparse
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from scat_env import SMALL_GAMES, Rules
+from scat_env.rules import rules_from
+from scat_env.seating import check_can_play
+
+from ..evaluation.results import default_rules
+from ..jobs import Backend, run_jobs
+from ..jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
+from ..jobs.store import claimed
+from ..loading import load
+from ..tournament.entrants import enter
+from ..tournament.pairings import Tournament
+from .arguments import count, given, setting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agents", nargs="+", metavar="AGENT", help="a name, a run folder, a model file, or my_bot.py:MyBot")
+    add("--out", type=Path, metavar="DIR", help="keep the results here, with report.json, .csv and .html")
+    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
+    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
+    add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
+    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
+    add("--games", type=count, default=20_000, help="for each pairing (default: 20,000)")
+    add("--seed", type=count, default=0)
+    add_backend_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    backend = backend_from(arguments)
+    agents = [load(spec) for spec in arguments.agents]
+    rules = _rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents))
+    for agent in agents:
+        check_can_play(agent, rules)
+    tournament = Tournament(enter(arguments.agents, agents), rules, arguments.games, arguments.seed)
+    if arguments.out is None:
+        with tempfile.TemporaryDirectory(prefix="scat-tournament-") as folder:
+            return _play(tournament, Path(folder), backend)
+    status = _play(tournament, arguments.out, backend)
+    print(f"the report is in {arguments.out / 'report.html'}")
+    return status
+
+
+def _play(tournament: Tournament, folder: Path, backend: Backend) -> int:
+    from ..reports.files import write_report  # these load slowly, and --help does without them
+    from ..tournament.presenting import page, summary, table
+    from ..tournament.report import build_report
+
+    with claimed(folder, "tournament"):
+        report = build_report(tournament, run_jobs(tournament.jobs(), folder, backend, print_progress))
+        write_report(folder, report, table(report), page(report))
+    print(summary(report))
+    return SOME_FAILED if report["failures"] else 0
+
+
+def _rules(arguments: argparse.Namespace, usual: Rules) -> Rules:
+    asked = dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
+    other_episode = asked.get("episode", usual.episode) != usual.episode
+    return rules_from(asdict(usual) | ({"reward": None} if other_episode else {}) | asked)

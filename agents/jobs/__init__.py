@@ -1,0 +1,6 @@
+"""Runs independent jobs on local processes or on Ray, and keeps each result as it arrives."""
+
+from .job import Failure, Job, Output, Record
+from .sweep import Backend, Outcomes, Watcher, run_jobs
+
+__all__ = ["Backend", "Failure", "Job", "Outcomes", "Output", "Record", "Watcher", "run_jobs"]

@@ -1,0 +1,110 @@
+"""The folder in which a sweep keeps its results."""
+
+import contextlib
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ..storage import require_format, write_atomically
+from .job import Failure, Job, Output, Record
+
+STORE_FORMAT = 1
+RESULT_FILE, FAILURE_FILE = "result.json", "failure.txt"
+_LOCK = ".lock"
+_LONGEST_NAME = 40
+
+
+def folder_name(text: str) -> str:
+    """A user's text as a name that is safe on every file system, and differs where the text does."""
+    if re.fullmatch(rf"[a-z0-9][a-z0-9_-]{{0,{_LONGEST_NAME}}}", text):
+        return text
+    plain = re.sub("[^a-z0-9]+", "-", text.lower())[:_LONGEST_NAME].strip("-")
+    return f"{plain}_{hashlib.sha256(ascii(text).encode()).hexdigest()[:8]}"
+
+
+@contextlib.contextmanager
+def claimed(folder: Path, kind: str) -> Iterator[None]:
+    """Hold a folder that is new, or that a sweep of this kind made."""
+    marker = folder / f"{kind}.json"
+    if marker.is_file():
+        require_format(marker, _read(marker).get("format"), STORE_FORMAT)
+    elif folder.exists() and (not folder.is_dir() or any(map(_is_users, folder.iterdir()))):
+        raise ValueError(f"{folder} exists and is no {kind}'s folder; choose another --out")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ValueError(f"another process is at work in {folder}") from None
+    try:
+        write_atomically(marker, json.dumps({"format": STORE_FORMAT}))
+        yield
+    finally:
+        lock.release()
+
+
+def stored_record(folder: Path, job: Job) -> Record | None:
+    """The job's result, if it has finished before. One from other settings is never replaced."""
+    file = folder / job.place / RESULT_FILE
+    if not file.exists():
+        return None
+    stored = _read(file)
+    require_format(file, stored.get("format"), STORE_FORMAT)
+    if not {"settings", "record"} <= stored.keys():
+        raise _damaged(file)
+    if difference := _first_difference(stored["settings"], _as_json(job.settings)):
+        raise ValueError(f"{folder} holds a result for {job.title} with {difference}; choose another --out")
+    return stored["record"]
+
+
+def store_output(folder: Path, job: Job, output: Output) -> Record:
+    """Returns the record as it will be read back, so that a restart changes nothing."""
+    place = folder / job.place
+    place.mkdir(parents=True, exist_ok=True)
+    for name, content in output.files.items():
+        write_atomically(place / name, content)
+    (place / FAILURE_FILE).unlink(missing_ok=True)
+    # Written last, as it marks the job as finished.
+    result = {"format": STORE_FORMAT, "settings": job.settings, "record": output.record}
+    write_atomically(place / RESULT_FILE, json.dumps(result, indent=1))
+    return _as_json(output.record)
+
+
+def store_failure(folder: Path, job: Job, failure: Failure) -> None:
+    place = folder / job.place
+    place.mkdir(parents=True, exist_ok=True)
+    text = f"{failure.message}\n\n{failure.details}"
+    write_atomically(place / FAILURE_FILE, text.encode(errors="backslashreplace"))
+
+
+def _is_users(file: Path) -> bool:
+    return file.name != _LOCK and file.suffix != ".partial"
+
+
+def _as_json(value: Any) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def _read(file: Path) -> Record:
+    with contextlib.suppress(ValueError):
+        if isinstance(content := json.loads(file.read_bytes()), dict):
+            return content
+    raise _damaged(file)
+
+
+def _damaged(file: Path) -> ValueError:
+    return ValueError(f"{file} is damaged; restore it, or delete it")
+
+
+def _first_difference(stored: Any, asked: Any, key: str = "settings") -> str | None:
+    if stored == asked:
+        return None
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        differences = (_first_difference(stored.get(name), asked.get(name), name) for name in asked | stored)
+        return next(filter(None, differences), None)
+    return f"{key} = {stored!r}, not {asked!r}"

@@ -1,0 +1,41 @@
+"""Figures and names as plain text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from scat_env import Rules
+
+
+def printable(text: str) -> str:
+    """Spells out what a terminal would obey, or a file could not hold."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def estimate_text(estimate: Mapping[str, Any] | None, style: str = "+.3f") -> str:
+    """A `value` with its `ci95`, if it has one."""
+    if estimate is None:
+        return "-"
+    interval = f" ({interval_text(estimate, style)})" if estimate["ci95"] else ""
+    return f"{estimate['value']:{style}}{interval}"
+
+
+def interval_text(estimate: Mapping[str, Any], style: str = "+.3f") -> str:
+    return " to ".join(f"{end:{style}}" for end in estimate["ci95"] or ())
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def game_text(options: Mapping[str, Any]) -> str:
+    """The table, and those rules that are not the usual ones."""
+    rules = Rules(**options)
+    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))
+    variants = [
+        f"{name}={' '.join(value) if isinstance(value, tuple) else value}"
+        for name, value in asdict(rules).items()
+        if value != usual[name]
+    ]
+    return ", ".join([f"{rules.num_players} players", f"one {rules.episode}", *variants])

@@ -1,0 +1,1 @@
+"""Round robins, behind `scat tournament`. docs/tournaments.md is the manual."""

@@ -1,0 +1,63 @@
+"""Ratings from a full cross table, and the results that no ranking explains."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import stdtrit
+
+from scat_env.engine.state import Array
+
+_FALSE_ALARMS = 0.05
+
+
+@dataclass(frozen=True)
+class Margins:
+    """`means[a, b]` is what a wins from b, so it is `-means[b, a]`. Different pairs are independent."""
+
+    means: Array
+    errors: Array  # half the width of each 95% interval
+    deals: int
+
+    @classmethod
+    def of(cls, means: Array, errors: Array, deals: int, mirrored: bool) -> "Margins":
+        """From a cross table whose halves are mirror images, or else were played apart."""
+        if mirrored:
+            return cls(means, errors, deals)
+        return cls((means - means.T) / 2, np.hypot(errors, errors.T) / 2, deals)
+
+
+def ratings(margins: Margins) -> tuple[Array, Array]:
+    """The least-squares fit of `means[a, b]` by `rating[a] - rating[b]`, and its 95% half-widths."""
+    return margins.means.mean(axis=1), np.linalg.norm(margins.errors, axis=1) / len(margins.means)
+
+
+def clear_wins(margins: Margins) -> Array:
+    """Whether a beats b. Bonferroni's correction keeps chance from making any one of the wins."""
+    pairs = len(margins.means) * (len(margins.means) - 1) // 2
+    freedom = margins.deals - 1
+    stricter = stdtrit(freedom, 1 - _FALSE_ALARMS / (2 * pairs)) / stdtrit(freedom, 0.975)
+    return margins.means > stricter * margins.errors
+
+
+def cycles(wins: Array) -> list[list[int]]:
+    """For each win that lies on a cycle, a shortest such cycle: each agent in it beats the next."""
+    lengths, before = shortest_path(np.ascontiguousarray(wins), unweighted=True, return_predecessors=True)
+    found = set()
+    for winner, loser in np.argwhere(wins & np.isfinite(lengths.T)).tolist():
+        backwards = [winner]
+        while backwards[-1] != loser:
+            backwards.append(int(before[loser, backwards[-1]]))
+        cycle = backwards[::-1]
+        first = cycle.index(min(cycle))
+        found.add((*cycle[first:], *cycle[:first]))
+    return sorted(map(list, found), key=lambda cycle: (len(cycle), cycle))
+
+
+def upsets(wins: Array, rated: Array) -> list[tuple[int, int]]:
+    """The pairs in which the winner has the lower rating."""
+    pairs = itertools.permutations(range(len(rated)), 2)
+    return [
+        (winner, loser) for winner, loser in pairs if wins[winner, loser] and rated[winner] < rated[loser]
+    ]

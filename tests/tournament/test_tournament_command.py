@@ -1,0 +1,147 @@
+"""`scat tournament`, from its arguments to its files."""
+
+import csv
+import json
+from html.parser import HTMLParser
+
+import pytest
+
+from scat_agents.commands import main
+from scat_agents.evaluation import evaluate
+from scat_env import Rules
+
+REPORT_FILES = ("report.json", "report.csv", "report.html")
+
+
+def tournament(folder, *arguments, workers=0):
+    options = ["--games", "100", "--workers", str(workers), "--out", str(folder)]
+    return main(["tournament", *options, *map(str, arguments)])
+
+
+def report_in(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def bot(file, name, move="view.legal_actions[0]"):
+    file.write_text(f"import os\nclass Bot:\n    name = {name!r}\n    def act(self, view): return {move}\n")
+    return f"{file}:Bot"
+
+
+class Page(HTMLParser):
+    def __init__(self, file):
+        super().__init__()
+        self.tags, self.texts = set(), set()
+        self.feed(file.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, text):
+        self.texts.add(text)
+
+
+def test_the_ladder_is_rated_in_order_and_a_cell_is_an_evaluation(tmp_path, capsys):
+    assert tournament(tmp_path, "greedy", "random", "expert", "--games", 2000) == 0
+    report = report_in(tmp_path)
+    assert [rating["agent"] for rating in report["ratings"]] == ["expert", "greedy", "random"]
+    for cell in report["results"]:
+        alone = evaluate(cell["agent"], cell["against"], Rules(episode="hand"), games=2000, seed=cell["seed"])
+        assert (cell["value"], cell["ci95"]) == (alone.mean_reward, list(alone.ci95))
+    assert "transitive" in capsys.readouterr().out
+
+
+def test_neither_order_nor_workers_nor_a_later_entry_changes_the_report(tmp_path, capsys):
+    assert tournament(tmp_path / "a", "greedy", "random", "expert", workers=2) == 0
+    assert tournament(tmp_path / "b", "random", "expert") == 0
+    assert tournament(tmp_path / "b", "expert", "random", "greedy") == 0
+    assert "1 of 3 are already finished" in capsys.readouterr().err
+    for name in REPORT_FILES:
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+
+
+def test_at_a_larger_table_each_agent_sits_alone_in_turn(tmp_path):
+    assert tournament(tmp_path, "greedy", "random", "--players", 3, "--episode", "match") == 0
+    report = report_in(tmp_path)
+    alone = {result["agent"]: result["value"] for result in report["results"]}
+    best, worst = (rating["value"] for rating in report["ratings"])
+    assert report["games"] == 102
+    assert best - worst == pytest.approx((alone["greedy"] - alone["random"]) / 2)
+
+
+def test_names_stay_text(tmp_path, capsys):
+    names = ["<b>x</b>", "=1+1", " @SUM(1)", "../../up", 'a,"b', "\x1b[2J\n\ud800"]
+    specs = [bot(tmp_path / f"bot{number}.py", name) for number, name in enumerate(names)]
+    broken = bot(tmp_path / "broken.py", "-broken", "int('<script>')")
+    assert tournament(tmp_path / "out", *specs, broken) == 1
+    page = Page(tmp_path / "out" / "report.html")
+    assert set(names[:5]) <= page.texts
+    assert not {"b", "script"} & page.tags
+    with (tmp_path / "out" / "report.csv").open(encoding="utf-8", newline="") as file:
+        cells = {row["agent"] for row in csv.DictReader(file)}
+    assert cells == {"<b>x</b>", "'=1+1", "' @SUM(1)", "../../up", 'a,"b', r"\x1b[2J\n\ud800", "'-broken"}
+    assert "\x1b" not in "".join(capsys.readouterr())
+    assert [path.name for path in tmp_path.iterdir() if path.name.startswith("up")] == []
+
+
+@pytest.mark.parametrize(("move", "words"), [("1 / 0", "ZeroDivisionError"), ("55", "55 (throw down)")])
+def test_a_faulty_agent_is_reported_and_the_rest_are_rated(tmp_path, move, words):
+    assert tournament(tmp_path / "out", "greedy", "random", bot(tmp_path / "bot.py", "bad", move)) == 1
+    report = report_in(tmp_path / "out")
+    assert ([rating["agent"] for rating in report["ratings"]], report["unrated"]) == (
+        ["greedy", "random"],
+        ["bad"],
+    )
+    assert len(report["failures"]) == 2
+    for failure in report["failures"]:
+        for part in ("agent 'bad'", words, "on move", f"evaluation with seed {failure['seed']}"):
+            assert part in failure["message"]
+
+
+def test_an_agent_that_ends_its_process_costs_only_its_own_pairings(tmp_path):
+    crasher = bot(tmp_path / "bot.py", "crasher", "os._exit(7)")
+    assert tournament(tmp_path / "out", "greedy", "random", crasher, workers=1) == 1
+    report = report_in(tmp_path / "out")
+    assert (len(report["ratings"]), report["unrated"]) == (2, ["crasher"])
+    assert "exit code 7" in report["failures"][0]["message"]
+
+
+def test_a_report_is_written_even_when_nobody_can_be_rated(tmp_path):
+    assert tournament(tmp_path / "out", "greedy", bot(tmp_path / "bot.py", "bad", "None")) == 1
+    assert report_in(tmp_path / "out")["ratings"] == []
+    assert "failed" in Page(tmp_path / "out" / "report.html").texts
+
+
+def test_agents_of_one_name_go_by_their_files(tmp_path):
+    specs = [bot(tmp_path / name, "twin") for name in ("a.py", "b.py")]
+    assert tournament(tmp_path / "out", *specs) == 0
+    assert [agent["name"] for agent in report_in(tmp_path / "out")["agents"]] == specs
+
+
+def test_results_are_never_mixed_with_those_of_other_settings(tmp_path, capsys):
+    spec, out = bot(tmp_path / "bot.py", "mine"), tmp_path / "out"
+    assert tournament(out, "greedy", spec) == 0
+    before = (out / "report.json").read_bytes()
+    assert tournament(out, "greedy", spec, "--games", 200) == 2
+    assert "games = 100, not 200" in capsys.readouterr().err
+    assert tournament(out, "greedy", bot(tmp_path / "bot.py", "mine", "view.legal_actions[-1]")) == 2
+    assert "file_digest" in capsys.readouterr().err
+    assert (out / "report.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("greedy", "at least two agents"),
+        ("greedy greedy", "greedy is entered 2 times"),
+        ("greedy exprt", "did you mean 'expert'"),
+        ("greedy expert --games 5", "--games must be a whole number from 100"),
+        ("greedy expert --seed -1", "--seed must be"),
+        ("greedy expert --players 10", "num_players must be"),
+        ("greedy expert --workers -1", "--workers must be"),
+        ("greedy expert --ray auto", "--workers does not go with --ray"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, capsys, arguments, words):
+    assert tournament(tmp_path / "out", *arguments.split()) == 2
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
