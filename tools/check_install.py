@@ -1,0 +1,90 @@
+"""Installs the project as users do, outside the clone, and checks that it works there.
+
+Each new environment borrows the dependencies of the one that runs this, so that torch is not fetched again.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import venv
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = ("wheel", "sdist", "git")
+PACKAGES = {"scat_env", "scat_agents"}
+SHIPPED = (".py", ".toml", ".safetensors", ".typed")
+FOLDERS = {"scat_env": "scat_env", "agents": "scat_agents", "configs": "scat_agents/configs"}
+
+
+def run(folder: Path, *command: Any) -> str:
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"error: {' '.join(done.args)} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def requirement(source: str, scratch: Path) -> str:
+    if source == "git":
+        return f"git+{ROOT.as_uri()}"
+    if not (scratch / "dist").exists():
+        run(scratch, sys.executable, "-m", "build", ROOT, "--outdir", "dist")
+    return str(next((scratch / "dist").glob("*.whl" if source == "wheel" else "*.tar.gz")))
+
+
+def check_files(site: Path) -> None:
+    claimed = {path.name for path in site.iterdir() if path.suffix != ".dist-info"}
+    if claimed != PACKAGES:
+        sys.exit(f"error: the install claims the names {sorted(claimed)}")
+    for folder, package in FOLDERS.items():
+        for file in (ROOT / folder).rglob("*"):
+            if file.suffix in SHIPPED and not (site / package / file.relative_to(ROOT / folder)).exists():
+                sys.exit(f"error: the install lacks {file.relative_to(ROOT)}")
+
+
+def check(source: str, scratch: Path) -> None:
+    home = scratch / source
+    venv.create(home, symlinks=True)
+    python, scat = home / "bin" / "python", home / "bin" / "scat"
+    run(
+        home,
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-deps",
+        requirement(source, scratch),
+    )
+    site = next(home.glob("lib/*/site-packages"))
+    check_files(site)
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    if str(site) not in run(home, python, "-c", "import scat_agents; print(scat_agents.__file__)"):
+        sys.exit("error: the new environment imports the clone, not the install")
+    installed = set(site.rglob("*"))
+    run(home, scat, "train", "--steps", "50000", "--set", "evaluation.final_games=1000", "--out", "run")
+    run(home, scat, "evaluate", "champion", "--against", "run", "--games", "1000", "--json", "results.json")
+    if json.loads((home / "results.json").read_text())["results"][0]["ci95"][0] <= 0:
+        sys.exit("error: the installed champion does not beat a barely trained agent")
+    if written := set(site.rglob("*")) - installed:
+        sys.exit(f"error: running it wrote into the install: {sorted(written)}")
+    print(f"the {source} install works")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="*", default=["wheel"], help=f"any of {', '.join(SOURCES)}")
+    sources = parser.parse_args().sources
+    if not set(sources) <= set(SOURCES):
+        parser.error(f"choose from {', '.join(SOURCES)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for source in sources:
+            check(source, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
