@@ -9,8 +9,8 @@ import numpy as np
 from measuring import Workload
 
 from scat_env import NUM_ACTIONS, AllSeatsEnv
-from scat_env.engine.native import count_bits, read_bits
-from scat_env.engine.sets import nth_member
+from scat_env.cards import MAX_CHOICES
+from scat_env.engine.native import count_bits, lowest_bit, read_bits
 
 STEPS = 500
 BATCH_STEPS = 8
@@ -26,7 +26,10 @@ def _any_legal(masks: Any, chances: Any) -> Any:
     actions = np.empty(len(masks), np.int64)
     for row in range(len(masks)):
         legal = read_bits(masks[row], 0, NUM_ACTIONS, 1)
-        actions[row] = nth_member(legal, int(chances[row] * count_bits(legal)))
+        place = int(chances[row] * count_bits(legal))
+        for passed in range(MAX_CHOICES - 1):
+            legal &= legal - (passed < place)
+        actions[row] = lowest_bit(legal)
     return actions
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 
 def score_in_new_process(cache):
@@ -21,3 +22,9 @@ def test_first_use_says_that_it_compiles_and_the_second_does_not_compile(tmp_pat
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     (tmp_path / "file").touch()
     assert score_in_new_process(tmp_path / "file" / "cache") == 1
+
+
+def test_processes_that_start_at_once_share_a_cold_cache(tmp_path):
+    with ThreadPoolExecutor(4) as starters:
+        assert sum(starters.map(score_in_new_process, [tmp_path] * 4)) >= 1
+    assert score_in_new_process(tmp_path) == 0
