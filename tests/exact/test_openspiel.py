@@ -11,10 +11,14 @@ import pytest
 
 pyspiel = pytest.importorskip("pyspiel")
 
-from open_spiel.python.algorithms import ismcts, mcts  # noqa: E402
+from open_spiel.python import rl_environment  # noqa: E402
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts  # noqa: E402
 from open_spiel.python.algorithms.best_response import BestResponsePolicy  # noqa: E402
+from open_spiel.python.observation import make_observation  # noqa: E402
+from stable_baselines3 import PPO  # noqa: E402
 
 from scat_agents.exact import exploitability  # noqa: E402
+from scat_agents.networks import NetworkAgent  # noqa: E402
 from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, THROW_DOWN, parse_card  # noqa: E402
 from scat_env.openspiel import AgentPolicy  # noqa: E402
 
@@ -42,17 +46,32 @@ def test_random_sim_test_passes(name):
 
 
 class Pruned(AgentPolicy):
-    """Spares OpenSpiel the moves that are never made."""
+    """Spares OpenSpiel the moves that are never made, and asks each question once."""
+
+    def __init__(self, game, agent):
+        super().__init__(game, agent)
+        self.answers = {}
 
     def action_probabilities(self, state, player_id=None):
-        return {action: chance for action, chance in super().action_probabilities(state).items() if chance}
+        key = state.information_state_string()
+        if key not in self.answers:
+            self.answers[key] = super().action_probabilities(state)
+        return {action: chance for action, chance in self.answers[key].items() if chance}
 
 
-def test_its_exploitability_is_ours():
-    game = pyspiel.load_game("scat_tiny(max_turns=1,dealer=1)")
-    policy = Pruned(game, "expert")
+def sampling_network():
+    """In double precision: OpenSpiel asks for one view at a time, and rounding varies with the batch."""
+    policy = PPO("MlpPolicy", "ScatTiny-v0", seed=0, device="cpu").policy.double()
+    policy.features_extractor.register_forward_hook(lambda layer, given, features: features.double())
+    return NetworkAgent(policy, temperature=0.01)
+
+
+@pytest.mark.parametrize("make", [lambda: "expert", sampling_network], ids=["expert", "network"])
+def test_its_exploitability_is_ours(make):
+    game, agent = pyspiel.load_game("scat_tiny(max_turns=1,dealer=1)"), make()
+    policy = Pruned(game, agent)
     values = [BestResponsePolicy(game, seat, policy).value(game.new_initial_state()) for seat in (0, 1)]
-    assert np.mean(values) == pytest.approx(exploitability("expert", game.rules), abs=1e-9)
+    assert np.mean(values) == pytest.approx(exploitability(agent, game.rules), abs=1e-9)
 
 
 def test_the_small_games_are_the_same_games_even_after_pickling():
@@ -69,6 +88,36 @@ def test_a_seat_recalls_what_it_drew_and_its_rival_never_learns():
     for sight in (pyspiel.State.information_state_string, pyspiel.State.information_state_tensor):
         assert sight(kept, 0) != sight(thrown, 0)
         assert sight(kept, 1) == sight(thrown, 1)
+
+
+@pytest.mark.parametrize(
+    ("public", "private", "seen"),
+    [
+        (True, "NONE", {"9D"}),
+        (True, "ALL_PLAYERS", {"9D", "2S", "5S", "2H"}),
+        (False, "SINGLE_PLAYER", {"2S", "5S"}),
+        (False, "NONE", set()),
+    ],
+)
+def test_each_kind_of_observer_sees_its_own_cards(public, private, seen):
+    state = played("scat(dealer=1)", "2S 3S 4S", "2H 3H 4H", "9D", DRAW_STOCK, "5S")
+    kind = pyspiel.IIGObservationType(public, True, getattr(pyspiel.PrivateInfoType, private))
+    text = make_observation(state.get_game(), kind).string_from(state, 0)
+    assert {card for card in ("9D", "2S", "5S", "2H") if card in text} == seen
+
+
+def test_openspiel_can_record_a_playthrough():
+    assert "IsTerminal() = True" in generate_playthrough.playthrough("scat_tiny", None, seed=1)
+
+
+def test_the_learners_environment_plays_a_hand():
+    env, rng = rl_environment.Environment("scat", players=3), random.Random(0)
+    env.seed(0)
+    step = env.reset()
+    while not step.last():
+        step = env.step([rng.choice(step.observations["legal_actions"][step.current_player()])])
+    assert sum(step.rewards) == pytest.approx(0)
+    assert min(step.rewards) < 0
 
 
 def test_cards_are_hidden_from_their_holder_until_all_have_passed():
