@@ -192,7 +192,7 @@ def _best_discard(
 def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
     public, hand = view.public, view.hand
     if public.phase != DRAWING and public.phase != DISCARDING:
-        return PASS  # a blind knock is a bad bet
+        return PASS  # its skill is worth more than a blind knock
     players = count_bits(public.in_game)
     tuned = by_name(BY_PLAYERS[players])
     weights = by_name(parameters) if parameters[_HAS_OWN_WEIGHTS] else tuned

@@ -108,7 +108,8 @@ def advance(
             replacements += replaced[row]
         if stages & RESTART and table.closed:
             start_episode(table, setup[0])
-        run_policies(table, log, policies)
+        if agent_to_move(table) != CALLER:
+            run_policies(table, log, policies)
         if stages & PAY:
             ended[row] = _pay(table, rewards[row])
         if stages & SHOW or (stages & SHOW_CLOSED and table.closed):

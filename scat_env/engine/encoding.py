@@ -3,6 +3,8 @@
 from collections import namedtuple
 from typing import Any
 
+import numpy as np
+
 from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, RANK_POINTS
 from ..observation import (
     COMMON_PIECES,
@@ -41,7 +43,14 @@ _PER_CARD_POINT = 1 / max(RANK_POINTS)
 _PER_SUIT_POINT = 1 / sum(sorted(RANK_POINTS)[-HAND_SIZE - 1 :])
 _PER_COUNT = 1 / COUNT_SCALE
 _USUAL_PENNIES = 3
+_FLAGS = np.array([0, 1], np.float32)
 _HALF_WAY_TRIPLE = 30 * HALVES_PER_POINT
+
+
+@rule
+def _flag(holds: bool) -> float:
+    """Looked up, as a cast is compiled to a branch, which the CPU often mispredicts."""
+    return _FLAGS[holds + 0]
 
 
 @rule
@@ -85,7 +94,7 @@ def _encode_table(public: Record, out: Array) -> None:
     write_bits(out, AT.top_rank, NUM_RANKS, 0 if top == NO_CARD else bit(top % NUM_RANKS))
     out[AT.top_points] = card_points(top) * _PER_CARD_POINT
     write_bits(out, AT.phase, PLAYING_PHASES, bit(public.phase + 0))
-    out[AT.knocked] = public.knocker != NOBODY
+    out[AT.knocked] = _flag(public.knocker != NOBODY)
     out[AT.turn] = min(public.turn, public.rules.max_turns) / public.rules.max_turns
     laps = public.turn / players
     out[AT.laps] = min(laps * _PER_COUNT, 1.0)
@@ -109,24 +118,22 @@ def _encode_rules(rules: Record, out: Array) -> None:
 @rule
 def _finished_seats(public: Record) -> int:
     """The knocker, and the seats from there up to the one to move."""
-    if public.knocker == NOBODY or public.to_move == NOBODY:
-        return 0
-    from_knocker, before_mover = -bit(public.knocker + 0), bit(public.to_move + 0) - 1
+    from_knocker, before_mover = -bit(max(public.knocker, 0)), bit(max(public.to_move, 0)) - 1
     between = from_knocker & before_mover if public.knocker < public.to_move else from_knocker | before_mover
-    return between & public.in_game
+    return (between & public.in_game) * (min(public.knocker, public.to_move) != NOBODY)
 
 
 @rule
-def _encode_seat(view: SeatView, seat: int, out: Array) -> None:
+def _encode_seat(view: SeatView, seat: int, finished: int, out: Array) -> None:
     public = view.public
     pennies = public.seats[seat].lives
     write_bits(out, SEAT_AT.life_steps, LIFE_STEPS, _steps(lives_to_lose(public, seat), LIFE_STEPS))
     out[SEAT_AT.pennies] = pennies / (pennies + _USUAL_PENNIES)
-    out[SEAT_AT.dealer] = seat == public.dealer
-    out[SEAT_AT.knocker] = seat == public.knocker
-    out[SEAT_AT.to_move] = seat == public.to_move
-    out[SEAT_AT.plays_next] = seat == left_of(public, view.seat)
-    out[SEAT_AT.finished] = has(_finished_seats(public), seat)
+    out[SEAT_AT.dealer] = _flag(seat == public.dealer)
+    out[SEAT_AT.knocker] = _flag(seat == public.knocker)
+    out[SEAT_AT.to_move] = _flag(seat == public.to_move)
+    out[SEAT_AT.plays_next] = _flag(seat == left_of(public, view.seat))
+    out[SEAT_AT.finished] = _flag(has(finished, seat))
 
 
 @rule
@@ -138,7 +145,7 @@ def _encode_memory(known: Record, out: Array) -> None:
     write_quarters(out, SEAT_AT.passed_best, bests_by_suit(passed), _PER_CARD_POINT)
     out[SEAT_AT.draws] = min(known.draws + 0, COUNT_SCALE) * _PER_COUNT
     out[SEAT_AT.takes] = min(known.takes + 0, COUNT_SCALE) * _PER_COUNT
-    out[SEAT_AT.took_last] = known.took_last
+    out[SEAT_AT.took_last] = _flag(known.took_last)
     out[SEAT_AT.threw_last] = card_points(known.threw_last + 0) * _PER_CARD_POINT
 
 
@@ -152,10 +159,10 @@ def encode(view: SeatView, memory: bool, out: Array) -> None:
     if memory:
         write_bits(out, AT.buried, NUM_CARDS, public.buried | ~public.rules.deck)
     start = _COMMON_SIZE if memory else _COMMON_SIZE_FORGETFUL
-    seat = view.seat
+    seat, finished = view.seat, _finished_seats(public)
     for _ in range(public.rules.num_players):
         block = out[start:]
-        _encode_seat(view, seat, block)
+        _encode_seat(view, seat, finished, block)
         if memory:
             _encode_memory(public.seats[seat], block)
         start += _SEAT_SIZE if memory else _SEAT_SIZE_FORGETFUL

@@ -26,6 +26,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
 _ENGINE = Path(__file__).parent
 _CONSTANTS = [_ENGINE.parent / name for name in ("cards.py", "observation.py", "rules.py")]
+_LOCK_SECONDS = 10
 _compiled_modules: set[str] = set()
 _rule_folders: dict[int, Path] = {}  # by the rule's id
 
@@ -46,7 +47,24 @@ def _register(function: F, **options: Any) -> F:
 
 def kernel(function: F) -> F:
     with _cache_for(function) as cached:
-        return cast(F, numba.njit(nogil=True, cache=cached, **_INNER_OPTIONS)(function))
+        compiled = numba.njit(nogil=True, cache=cached, **_INNER_OPTIONS)(function)
+    if cached and hasattr(compiled, "_cache"):  # it has none under NUMBA_DISABLE_JIT
+        _save_one_at_a_time(compiled._cache)
+    return cast(F, compiled)
+
+
+def _save_one_at_a_time(cache: Any) -> None:
+    """Two processes that save different signatures at once would give their files the same number."""
+    save = cache.save_overload
+
+    def save_alone(*args: Any) -> None:
+        from filelock import FileLock  # slow to import, and needed only after compiling
+
+        # A full disk or a stuck process costs only a later compile.
+        with contextlib.suppress(OSError), FileLock(Path(cache.cache_path, "lock"), _LOCK_SECONDS):
+            save(*args)
+
+    cache.save_overload = save_alone
 
 
 def callback(function: Callable[..., Any], signature: Any, source: Callable[..., Any]) -> Any:
