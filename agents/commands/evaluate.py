@@ -1,7 +1,6 @@
 """Play an agent against others on duplicate deals, and report how it fares."""
 
 import argparse
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from scat_env.seating import check_can_play
 from scat_env.threads import available_cores
 
 from ..evaluation import Result, evaluate
+from ..evaluation.arena import recording
 from ..evaluation.report import results_json, results_table
 from ..evaluation.results import MAX_GAMES, default_rules
 from ..exact import best_response
@@ -20,6 +20,7 @@ from ..loading import load
 from ..seeds import first_stream
 from ..storage import write_atomically
 from .arguments import count, given, setting
+from .outputs import added_text, record_file, require_writable
 
 _USUAL_RIVALS = ["random", "greedy", "expert"]
 
@@ -47,11 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=count, default=0)
     add("--threads", type=count, help="default: all cores")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--record", type=Path, metavar="FILE", help="add every game played to this file, for scat replay")
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         require_writable("--json", arguments.json)
+        if arguments.record and arguments.record.resolve() == arguments.json.resolve():
+            raise ValueError(f"--json and --record both name {arguments.json}; give each its own file")
+    records = record_file(arguments.record)
     agent = load(arguments.agent)
     usual_rivals = [] if arguments.table or arguments.exploitability else _USUAL_RIVALS
     rivals = [load(name) for name in arguments.against or usual_rivals]
@@ -65,16 +70,19 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.exploitability:
         _check_numbers(arguments.games, arguments.seed, threads)
         responses.append(best_response(agent, rules))
-    results = [
-        evaluate(agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads)
-        for against in responses + ([table] if table else []) + rivals
-    ]
+    with recording(records):
+        results = [
+            evaluate(agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads)
+            for against in responses + ([table] if table else []) + rivals
+        ]
     print(results_table(results))
     for response in responses:
         print(f"exploitability: {response.value:.6f} lives a hand (exact)")
         results = [_ExactResult(**vars(result), exploitability=response.value) for result in results]
     if arguments.json:
         write_atomically(arguments.json, results_json(results))
+    if records:
+        print(added_text(records))
     return 0
 
 
@@ -92,12 +100,3 @@ def _check_numbers(games: int, seed: int, threads: int) -> None:
     whole_number("games", games, 1, MAX_GAMES)
     first_stream("evaluation", seed)
     whole_number("threads", threads, 1)
-
-
-def require_writable(option: str, file: Path) -> None:
-    """Fail before the work is done, not after."""
-    if file.is_dir():
-        raise ValueError(f"{option} needs a file, and {file} is a folder")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(file.parent, os.W_OK):
-        raise ValueError(f"{option}: cannot write in {file.parent}")

@@ -1,6 +1,8 @@
 """Duplicate play: every deal is played once with the agent in each seat."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,27 @@ import numpy as np
 from scat_env import Rules
 from scat_env.checks import whole_number
 from scat_env.engine.state import Array
+from scat_env.records.files import RecordFile
 from scat_env.seating import Seating
 from scat_env.tables import Tables
 from scat_env.threads import map_over
 
 from ..base import all_thread_safe
+from .taping import TapedTables
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
+_record_file: ContextVar[RecordFile | None] = ContextVar("record_file", default=None)
+
+
+@contextlib.contextmanager
+def recording(file: RecordFile | None) -> Iterator[None]:
+    """Within this, every game that the arena plays is added to the file, in order."""
+    token = _record_file.set(file)
+    try:
+        yield
+    finally:
+        _record_file.reset(token)
 
 
 def play_duplicate(
@@ -28,19 +43,23 @@ def play_duplicate(
     rotations = np.array([np.roll(order, seat) for seat in range(players)])
     batch = _TABLES // players
     totals = {name: np.empty(deals) for name in TALLIES}
+    file = _record_file.get()
 
     def play(first: int) -> None:
         count = min(batch, deals - first)
         # New tables, so that no Python agent carries one deal over to another.
-        tables = Tables(rules, count * players, Seating(agents, np.tile(rotations, (count, 1))))
+        seating = Seating(agents, np.tile(rotations, (count, 1)))
+        tables = (TapedTables if file else Tables)(rules, count * players, seating)
         streams = np.uint64(first_stream + first) + np.arange(count, dtype=np.uint64)
         tables.use_streams(streams.repeat(players))
         tables.reset()
+        if file and isinstance(tables, TapedTables):
+            file.add(tables.records())
         for name, by_game in _tallies(tables.state.reshape(count, players), rules).items():
             totals[name][first : first + count] = by_game.mean(axis=1)
 
     threads = whole_number("threads", threads, 1)
-    map_over(threads if all_thread_safe(agents) else 1, play, range(0, deals, batch))
+    map_over(threads if all_thread_safe(agents) and not file else 1, play, range(0, deals, batch))
     return totals
 
 

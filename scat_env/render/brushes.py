@@ -98,35 +98,41 @@ def box(
 def lettering(text: str, size: int, colour: Colour, widest: int = 1000) -> Surface:
     """Text in the font that comes with pygame. What is too wide is set smaller, then loses its middle."""
     pygame.font.init()  # fonts are not kept, as a user's pygame.quit() would spoil them
+    size, room = size * ZOOM, widest * ZOOM  # small type is spaced unevenly unless it too is shrunk
     font = pygame.font.Font(None, size)
-    if font.size(text)[0] > widest:
-        font = pygame.font.Font(None, max(size * widest // font.size(text)[0] - 1, size * 4 // 5))
+    if font.size(text)[0] > room:
+        font = pygame.font.Font(None, max(size * room // font.size(text)[0] - 1, size * 4 // 5))
     shown, kept = text, min(len(text), widest) // 2
-    while kept > 1 and font.size(shown)[0] > widest:
+    while kept > 1 and font.size(shown)[0] > room:
         kept -= 1
         shown = f"{text[:kept]}…{text[-kept:]}"
-    return font.render(shown, True, colour)
+    return shrink(font.render(shown if font.size(shown)[0] >= ZOOM else "?", True, colour))
 
 
 @functools.lru_cache(maxsize=256)
 def phrase_lettering(phrase: Phrase, size: int, colour: Colour, widest: int = 1000) -> Surface:
     """For a dark ground. `widest` limits each of its parts."""
-    pieces: list[tuple[Surface, int]] = []  # each with the gap that follows it
-    for part in phrase:
-        if isinstance(part, str):
-            pieces.append((lettering(part, size, colour, widest), size // 5))
-        else:
-            suit, rank = divmod(part, NUM_RANKS)
-            ink = ROSE if is_red(part) else IVORY
-            pieces += [
-                (lettering(RANKS[rank], size, ink), 1),
-                (suit_sign(suit, size * 3 // 5, ink), size // 5),
-            ]
-    line = canvas(sum(piece.get_width() + gap for piece, gap in pieces) - size // 5, size, colour)
-    left = 0
-    for piece, gap in pieces:
-        left = put(line, piece, midleft=(left, size // 2)).right + gap
+    pieces = [
+        lettering(part, size, colour, widest) if isinstance(part, str) else _card_lettering(part, size)
+        for part in phrase
+    ]
+    space, left = size // 5, 0
+    line = canvas(sum(piece.get_width() + space for piece in pieces) - space, size, colour)
+    for piece in pieces:
+        left = put(line, piece, midleft=(left, size // 2)).right + space
     return line
+
+
+def _card_lettering(card: int, size: int) -> Surface:
+    ink = ROSE if is_red(card) else IVORY
+    rank, sign = (
+        lettering(RANKS[card % NUM_RANKS], size, ink),
+        suit_sign(card // NUM_RANKS, size * 4 // 7, ink),
+    )
+    both = canvas(rank.get_width() + 1 + sign.get_width(), rank.get_height(), ink)
+    put(both, rank, topleft=(0, 0))
+    put(both, sign, topright=(both.get_width(), 0))
+    return both
 
 
 def badge(text: str, size: int, ink: Colour, fill: Colour, edge: Colour | None = None) -> Surface:

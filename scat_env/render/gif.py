@@ -43,7 +43,7 @@ def _patch(previous: Array, frame: Array) -> tuple[Image.Image, tuple[int, int]]
     changed[0, 0] |= not changed.any()  # a frame cannot be empty
     rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
     area = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    colours = Image.fromarray(frame[changed][None]).quantize(_UNCHANGED, Image.Quantize.MAXCOVERAGE)
+    colours = Image.fromarray(frame[changed][None]).quantize(_UNCHANGED, Image.Quantize.MEDIANCUT)
     entries = np.full(changed.shape, _UNCHANGED, np.uint8)
     entries[changed] = np.asarray(colours)[0]
     patch = Image.fromarray(entries[area])

@@ -14,11 +14,11 @@ PLATE_HEIGHT = 46
 
 # By table size: the width of a card, and the seats' centres clockwise from the nearest, as -1 to 1.
 _SEATINGS: dict[int, tuple[int, tuple[tuple[float, float], ...]]] = {
-    2: (96, ((0, 1), (0, -1))),
-    3: (88, ((0, 1), (-0.72, -0.9), (0.72, -0.9))),
-    4: (76, ((0, 1), (-1, 0), (0, -1), (1, 0))),
-    5: (76, ((0, 1), (-1, 0.25), (-0.5, -1), (0.5, -1), (1, 0.25))),
-    6: (66, ((0, 1), (-0.96, 0.5), (-0.96, -0.5), (0, -1), (0.96, -0.5), (0.96, 0.5))),
+    2: (100, ((0, 1), (0, -1))),
+    3: (82, ((0, 1), (-0.66, -0.96), (0.66, -0.96))),
+    4: (74, ((0, 1), (-1, 0), (0, -1), (1, 0))),
+    5: (72, ((0, 1), (-1, 0.25), (-0.5, -1), (0.5, -1), (1, 0.25))),
+    6: (66, ((0, 1), (-0.92, 0.5), (-0.92, -0.5), (0, -1), (0.92, -0.5), (0.92, 0.5))),
     7: (60, ((0, 1), (-0.85, 0.64), (-1, -0.25), (-0.38, -1), (0.38, -1), (1, -0.25), (0.85, 0.64))),
     8: (58, ((0, 1), (-0.66, 0.84), (-1, 0), (-0.66, -0.84), (0, -1), (0.66, -0.84), (1, 0), (0.66, 0.84))),
     9: (
@@ -30,6 +30,7 @@ _SEATINGS: dict[int, tuple[int, tuple[tuple[float, float], ...]]] = {
     ),
 }
 _MARGIN = 14
+_ROOMY, _SNUG = 3.2, 2.5  # a seat's width, in cards
 
 
 class Place(NamedTuple):
@@ -43,7 +44,10 @@ class Place(NamedTuple):
 def places(players: int) -> list[Place]:
     """Clockwise from the nearest seat."""
     card_width, centres = _SEATINGS[players]
-    width, height = max(152, card_width * 5 // 2), card_height(card_width) + 8
+    width, height = (
+        max(152, round(card_width * (_ROOMY if players <= 3 else _SNUG))),
+        card_height(card_width) + 8,
+    )
     reach_x = (ROOM.width - width) / 2 - _MARGIN
     reach_y = (ROOM.height - height - PLATE_HEIGHT) / 2 - _MARGIN
     found = []

@@ -55,8 +55,8 @@ def _draw_turns(surface: Surface, sight: Sight, bottom: int) -> None:
     latest = turns(sight.view.history)[-((bottom - top) // _TURN) :]
     for index, (seat, phrase) in enumerate(latest, 1):
         colour = IVORY if index == len(latest) else MIST
-        put(surface, lettering(sight.names[seat], 17, colour, _WIDTH), topleft=(_LEFT, top + 2))
-        put(surface, phrase_lettering(phrase, 20, colour), topleft=(_LEFT, top + 13))
+        put(surface, lettering(sight.names[seat], 18, colour, _WIDTH), topleft=(_LEFT, top + 2))
+        put(surface, phrase_lettering(phrase, 21, colour), topleft=(_LEFT, top + 14))
         top += _TURN
 
 

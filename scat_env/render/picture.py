@@ -30,6 +30,7 @@ _RINGS: tuple[tuple[float, Colour], ...] = (
     (53.5, _FELT),
 )
 _CORNER_RADIUS = 230
+_PILE_WIDTH = 84
 _CARDS_PER_LAYER = 10  # of the stock's thickness
 
 
@@ -45,7 +46,7 @@ def draw_picture(sight: Sight, showdown: bool) -> Surface:
         else:
             draw_seat_at_showdown(surface, place, sight, seat, result)
     if result is None:
-        _draw_piles(surface, sight, min(max(seating[0].card_width, 76), 88))
+        _draw_piles(surface, sight)
     else:
         _draw_verdict(surface, sight, result)
     draw_panel(surface, sight, result is not None)
@@ -74,8 +75,8 @@ def _empty_table() -> Surface:
     return surface
 
 
-def _draw_piles(surface: Surface, sight: Sight, width: int) -> None:
-    view = sight.view
+def _draw_piles(surface: Surface, sight: Sight) -> None:
+    view, width = sight.view, _PILE_WIDTH
     stock, pile = Rect(0, 0, width, card_height(width)), Rect(0, 0, width, card_height(width))
     stock.midright, pile.midleft = (
         (ROOM.centerx - 12, ROOM.centery - 26),

@@ -26,7 +26,7 @@ from .brushes import (
 
 _HEIGHT = 140
 _MIDDLE = (50, _HEIGHT / 2)
-_NARROWEST_WITH_PIPS = 74  # pixels; a smaller card reads better with one large sign
+_NARROWEST_WITH_PIPS = 80  # pixels; a smaller card reads better with one large sign
 _EDGE, _PARCHMENT, _BRASS, _SKY = (168, 164, 152), (248, 234, 196), (214, 160, 52), (96, 128, 196)
 _COPPER, _DARK_COPPER, _BRIGHT_COPPER = (208, 124, 70), (128, 66, 34), (244, 176, 122)
 
@@ -97,7 +97,11 @@ def _draw_plain_face(large: Surface, unit: float, suit: int, rank: str, ink: Col
 
 def _draw_full_face(large: Surface, unit: float, suit: int, rank: str, ink: Colour) -> None:
     corner = canvas(30 * unit, 44 * unit, ink)
-    put(corner, lettering(rank, round(33 * unit), ink), center=_scaled((15.5, 17), unit))
+    put(
+        corner,
+        lettering(rank, round((28 if rank == "10" else 33) * unit), ink),
+        center=_scaled((15, 17), unit),
+    )
     put(corner, suit_sign(suit, round(15 * unit), ink), center=_scaled((15, 35), unit))
     put(large, corner, topleft=(0, 0))
     put(large, pygame.transform.flip(corner, True, True), bottomright=large.get_size())
@@ -105,9 +109,9 @@ def _draw_full_face(large: Surface, unit: float, suit: int, rank: str, ink: Colo
         _draw_court(large, unit, suit, _CROWNS[rank], ink)
     elif rank in _PIP_ROWS:
         paired, single = _PIP_ROWS[rank]
-        sign = suit_sign(suit, round((17 if len(paired) > 2 else 20) * unit), ink)
-        for x, y in [(x, y) for y in paired for x in (36, 64)] + [(50, y) for y in single]:
-            place = _scaled((x, _MIDDLE[1] + 36 * y), unit)
+        sign = suit_sign(suit, round((15.5 if len(paired) > 2 else 19) * unit), ink)
+        for x, y in [(x, y) for y in paired for x in (37, 63)] + [(50, y) for y in single]:
+            place = _scaled((x, _MIDDLE[1] + 38 * y), unit)
             put(large, pygame.transform.flip(sign, False, y > 0), center=place)
     else:
         put(large, suit_sign(suit, round(52 * unit), ink), center=_scaled(_MIDDLE, unit))

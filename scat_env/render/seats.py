@@ -59,8 +59,11 @@ def _draw_fan(surface: Surface, place: Place, cards: Cards) -> None:
     spread = place.cards.width - 1.1 * place.card_width
     for index, card in enumerate(cards):
         offset = index - (len(cards) - 1) / 2
-        step = min(0.72 * place.card_width, spread / (len(cards) - 1))
-        centre = (place.cards.centerx + offset * step, place.cards.centery - 2 + 2 * offset**2)
+        step = min(place.card_width, spread / (len(cards) - 1))
+        centre = (
+            place.cards.centerx + offset * step,
+            place.cards.centery - 2 + place.card_width * offset**2 / 30,
+        )
         lay_card(surface, card, place.card_width, centre, -_FAN_DEGREES * offset)
 
 

@@ -1,0 +1,82 @@
+"""Play a match in the terminal against any agents."""
+
+import argparse
+import secrets
+from dataclasses import asdict
+from pathlib import Path
+
+from scat_env import SMALL_GAMES, Game, Rules
+from scat_env.records.recording import record_of
+from scat_env.render.words import seat_names
+from scat_env.rules import rules_from
+
+from ..loading import load
+from ..terminal.match import PERSONS_SEAT, play_match
+from ..terminal.players import Bot, Coach, Person, Quit
+from ..terminal.screen import Screen
+from .arguments import INTERRUPTED, count, given, setting
+from .outputs import added_text, record_file
+
+_SEEDS = 1_000_000  # short enough to type again
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--against",
+        nargs="+",
+        action="extend",
+        metavar="AGENT",
+        help="one agent for all the other seats, or one for each, clockwise (default: expert)",
+    )
+    add("--players", type=count, help="2 to 9 (default: you and those you name)")
+    add("--episode", type=str.lower, choices=("hand", "match"), help="default: match")
+    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
+    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
+    add("--hints", action="store_true", help="show a hint before every move, without being asked")
+    add("--coach", metavar="AGENT", help="who gives the hints (default: champion)")
+    add("--name", default="you", help="your name at the table and in the record")
+    add("--seed", type=count, help="default: a new one")
+    add("--record", type=Path, metavar="FILE", help="add the game to this file, finished or not")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    rivals = arguments.against or ["expert"]
+    rules = _rules(arguments, len(rivals))
+    seed = secrets.randbelow(_SEEDS) if arguments.seed is None else arguments.seed
+    game = Game(rules, seed)
+    agents = {spec: load(spec) for spec in rivals}
+    seated = rivals * (rules.num_players - 1) if len(rivals) == 1 else rivals
+    bots = [Bot(agents[spec], rules, seat, seed) for seat, spec in enumerate(seated, PERSONS_SEAT + 1)]
+    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed)
+    # A coach that was asked for must load now, so that a mistake shows before the match.
+    coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
+    records = record_file(arguments.record)
+    names = [arguments.name, *(bot.name for bot in bots)]
+    screen = Screen(seat_names(names))
+    actions: list[int] = []
+    try:
+        screen.say(f"Scat, seed {seed}{coaching}. Type ? for help, h for a hint or q to quit.")
+        play_match(game, [Person(screen, coach, arguments.hints), *bots], screen, actions)
+    except Quit:
+        screen.say("You left the game.")
+    except KeyboardInterrupt:
+        screen.say("\nYou left the game.")
+        return INTERRUPTED
+    finally:
+        if records:
+            records.add([record_of(rules, seed, actions, names)])
+            screen.say(added_text(records))
+    return 0
+
+
+def _rules(arguments: argparse.Namespace, rivals: int) -> Rules:
+    usual = SMALL_GAMES[arguments.game] if arguments.game else Rules()
+    asked = dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
+    rules = rules_from(asdict(usual) | {"reward": None, "num_players": rivals + 1} | asked)
+    if rivals not in (1, rules.num_players - 1):
+        raise ValueError(
+            f"--against names {rivals} agents, but a table of {rules.num_players} needs one for each of "
+            f"the other {rules.num_players - 1} seats, or one for them all"
+        )
+    return rules

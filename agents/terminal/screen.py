@@ -1,0 +1,106 @@
+"""What the person is shown. It is given views only."""
+
+import contextlib
+import io
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN, View, action_text, card_text
+from scat_env.cards import NUM_CARDS, NUM_RANKS, RANKS, SUIT_SIGNS, SUITS
+from scat_env.history import Move
+from scat_env.render.sight import score_under
+from scat_env.render.words import Phrase, deed, pennies_text, showdown_phrases
+
+_HELP = """\
+Collect points in one suit: an ace counts 11, a court card 10, and the most is 31.
+Draw or take a card and then discard one, or knock to give everyone else one last turn.
+The lowest hand loses a life.
+  d, draw     draw from the stock
+  t, take     take the top discard
+  k, knock    knock
+  10h, TH     discard that card; the suits are s, h, d and c
+  h, hint     ask the coach
+  q, quit     leave the game"""
+_CHOICES = {
+    DRAW_STOCK: "[d]raw",
+    TAKE_DISCARD: "[t]ake",
+    KNOCK: "[k]nock",
+    THROW_DOWN: "[t]hrow down",
+    PASS: "[p]ass",
+}
+
+
+class Screen:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        for stream in (sys.stdin, sys.stdout):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")  # a stray byte or an odd name must not end a match
+        if sys.stdin.isatty():
+            with contextlib.suppress(ImportError):
+                import readline  # noqa: F401  (gives `input` the arrow keys)
+        self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def say(self, *phrase: str | int, style: str = "") -> None:
+        parts = (Text(part, style) if isinstance(part, str) else self._card(part) for part in phrase)
+        self._console.print(Text(" ").join(parts))
+
+    def _card(self, card: int) -> Text:
+        suit, rank = divmod(card, NUM_RANKS)
+        signs = SUIT_SIGNS if self._console.encoding.startswith("utf") else SUITS
+        return Text(RANKS[rank] + signs[suit], f"{'red3' if SUITS[suit] in 'HD' else 'grey3'} on grey93")
+
+    def help(self) -> None:
+        self.say(_HELP)
+
+    def deal(self, view: View) -> None:
+        pennies = (f"{name}: {pennies_text(view, seat)}" for seat, name in enumerate(self._names))
+        self.say()
+        self.say(
+            f"Hand {view.hands + 1}: {self._names[view.dealer]} dealt and turned up",
+            view.upcard,
+            style="bold",
+        )
+        self.say(", ".join(pennies), style="dim")
+
+    def move(self, move: Move) -> None:
+        loud = move.action in (KNOCK, THROW_DOWN)
+        self.say(f"  {self._names[move.seat]}", *deed(move), style="bold yellow" if loud else "")
+
+    def showdown(self, view: View) -> None:
+        self.say()
+        for first, *rest in showdown_phrases(view, self._names):
+            self.say(first, *rest, style="" if rest else "bold")
+
+    def position(self, view: View) -> None:
+        if view.phase == "discard":
+            self.say("Your cards:", *view.hand)
+            return
+        self.say()
+        if view.phase == "throw_down":
+            self.say("Your cards are face down.")
+            return
+        self.say("Your cards:", *view.hand, f"(score {score_under(view.rules, view.hand)})")
+        if view.top is not None:
+            self.say("Top discard:", view.top, f"(stock {view.stock_size})")
+        if view.knocker is not None:
+            self.say(f"{self._names[view.knocker]} knocked, so this is your last turn.", style="bold yellow")
+
+    def hint(self, coach: str, action: int) -> None:
+        advice: Phrase = ("discard", action) if action < NUM_CARDS else (action_text(action),)
+        self.say(f"Hint: {coach} would", *advice, style="cyan")
+
+    def ask(self, view: View) -> str:
+        if view.phase == "discard":
+            prompt = "Discard " + ", ".join(_discard_text(view, card) for card in view.legal_actions)
+        else:
+            prompt = ", ".join(_CHOICES[action] for action in view.legal_actions)
+        return input(f"{prompt} > ")
+
+
+def _discard_text(view: View, card: int) -> str:
+    kept = [other for other in view.hand if other != card]
+    return f"{card_text(card)} (keeps {score_under(view.rules, kept)})"

@@ -1,0 +1,7 @@
+"""Game records, one JSON object to a line. docs/records.md defines the format."""
+
+from .files import read_records
+from .model import Record
+from .trajectories import Trajectory, trajectory
+
+__all__ = ["Record", "Trajectory", "read_records", "trajectory"]

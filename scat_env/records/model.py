@@ -1,0 +1,27 @@
+"""What a record holds."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..history import Move
+from ..rules import Rules
+
+
+class Hand(NamedTuple):
+    dealer: int
+    cards: tuple[tuple[int, ...], ...]  # as dealt, by seat; none for a seat that is out
+    upcard: int
+    moves: tuple[Move, ...]  # unlike a view's, these name the card drawn from the stock
+    losses: tuple[int, ...] | None  # None if the hand was broken off
+
+
+@dataclass(frozen=True)
+class Record:
+    """One episode with all its cards, so that it needs no seed. Tuples of players go by seat."""
+
+    rules: Rules
+    players: tuple[str, ...]
+    hands: tuple[Hand, ...]
+    returns: tuple[float, ...]
+    finished: bool
+    source: str = field(default="the record", compare=False)  # names it in errors
