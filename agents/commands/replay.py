@@ -44,7 +44,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.gif:
         _make_gif(arguments)
     elif arguments.check:
-        games = sum(1 for _, record in _games(arguments.file, arguments.game) if check(record))
+        games = 0
+        for _, record in _games(arguments.file, arguments.game):
+            check(record)
+            games += 1
         print(f"{counted(games, 'game', 'games')}, all legal")
     else:
         try:

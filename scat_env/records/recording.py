@@ -19,8 +19,9 @@ def record_of(rules: Rules, seed: int, actions: Iterable[int], players: Sequence
     def deal() -> Hand:
         return Hand(public["dealer"].item(), game.cards, top.item(), (), None)
 
-    hands, hand = [], deal()
+    hands: list[Hand] = []
     moves: list[Move] = []
+    hand = deal()
     for action in actions:
         seat = to_move.item()
         card = action if action < NUM_CARDS else top.item() if action == TAKE_DISCARD else None
