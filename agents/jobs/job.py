@@ -42,10 +42,11 @@ class Job:
 def attempt(job: Job, working_folder: str) -> Output | Failure:
     """Run a job where the user's relative paths hold. Whatever goes wrong is returned, not raised."""
     folder = working_folder if os.path.isdir(working_folder) else "."
-    try:
-        with contextlib.chdir(folder), tempfile.TemporaryDirectory(prefix="scat-job-") as scratch:
+    with contextlib.chdir(folder), tempfile.TemporaryDirectory(prefix="scat-job-") as scratch:
+        try:
             return job.work(job.settings, Path(scratch))
-    except AgentError as error:
-        return Failure(str(error), traceback.format_exc(), error.agent)
-    except (Exception, SystemExit) as error:
-        return Failure(f"{type(error).__name__}: {error}", traceback.format_exc())
+        except (Exception, SystemExit) as error:
+            message = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+            at_fault = error.agent if isinstance(error, AgentError) else None
+            # The folder's random name would make two reports differ.
+            return Failure(message.replace(scratch, "SCRATCH"), traceback.format_exc(), at_fault)

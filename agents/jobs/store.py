@@ -30,7 +30,7 @@ def folder_name(text: str) -> str:
 @contextlib.contextmanager
 def claimed(folder: Path, kind: str) -> Iterator[None]:
     """Hold a folder that is new, or that a sweep of this kind made."""
-    marker = folder / f"{kind}.json"
+    marker = folder / f"scat-{kind}.json"
     if marker.is_file():
         require_format(marker, _read(marker).get("format"), STORE_FORMAT)
     elif folder.exists() and (not folder.is_dir() or any(map(_is_users, folder.iterdir()))):
@@ -42,7 +42,8 @@ def claimed(folder: Path, kind: str) -> Iterator[None]:
     except Timeout:
         raise ValueError(f"another process is at work in {folder}") from None
     try:
-        write_atomically(marker, json.dumps({"format": STORE_FORMAT}))
+        if not marker.exists():
+            write_atomically(marker, json.dumps({"format": STORE_FORMAT}))
         yield
     finally:
         lock.release()

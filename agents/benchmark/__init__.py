@@ -1,0 +1,1 @@
+"""Algorithms × tasks × seeds, behind `scat benchmark`. docs/benchmarking.md is the manual."""

@@ -1,0 +1,91 @@
+"""The work that a sweep hands to its workers."""
+
+import json
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from ..evaluation import evaluate
+from ..exact import exploitability
+from ..jobs import Output, Record
+from ..jobs.inputs import require_unchanged
+from ..storage import require_format
+from ..training.config import Config
+from ..training.folder import CONFIG_FILE
+from .suite import LADDER, SUITE, SUITE_VERSION, Task
+
+if TYPE_CHECKING:
+    from ..training.checkpoints import Progress
+
+
+def measure_references(settings: Record, scratch: Path) -> Output:
+    """The result of each scripted agent. Higher is better, so an exploitability has its sign turned."""
+    task = _task(settings)
+
+    def result(agent: str) -> float:
+        if task.exact:
+            return -exploitability(agent, task.rules)
+        games = task.reference_games
+        return fmean(
+            evaluate(agent, rival, task.rules, games=games).mean_reward for rival in task.scored_against
+        )
+
+    return Output({agent: result(agent) for agent in LADDER})
+
+
+def train_and_measure(settings: Record, scratch: Path) -> Output:
+    from ..networks.files import FINAL_MODEL  # these load torch
+    from ..training.run import BEST_RESPONSE, train
+
+    task, config = _task(settings), Config.model_validate(settings["config"])
+    require_unchanged(config.algorithm, settings["file_digest"])
+    clock, folder = _CpuClock(), scratch / "run"
+    results = train(config, folder, watch=clock.watch)
+    assert results is not None, "the clock never stops a run"
+    against = {rival: result.mean_reward for rival, result in zip(task.rivals, results, strict=True)}
+
+    scored, by_steps = task.scored_against or (BEST_RESPONSE,), defaultdict(list)
+    for point in json.loads((folder / "curve.json").read_text())["points"]:
+        if point["against"] in scored:
+            by_steps[point["steps"]].append(point)
+    curve = [
+        {
+            "steps": steps,
+            "result": fmean(point["mean_reward"] for point in points),
+            "seconds": points[0]["seconds"],
+            "cpu_seconds": round(clock.seconds_at[steps], 2),
+        }
+        for steps, points in by_steps.items()
+    ]
+    versions = json.loads((folder / "versions.json").read_text())
+    record = {
+        "result": curve[-1]["result"] if task.exact else fmean(against[rival] for rival in scored),
+        "against": against,
+        "curve": curve,
+        "versions": {name: version for name, version in versions.items() if name != "format"},
+    }
+    return Output(record, {name: (folder / name).read_bytes() for name in (CONFIG_FILE, FINAL_MODEL)})
+
+
+def _task(settings: Record) -> Task:
+    require_format("this sweep's suite", settings["suite"], SUITE_VERSION)  # a node may have another release
+    return SUITE[settings["task"]]
+
+
+class _CpuClock:
+    """CPU time spent training. Between two updates it is shared with evaluation as the wall time is."""
+
+    def __init__(self) -> None:
+        self.seconds_at: dict[int, float] = {}  # by steps
+        self._seconds = 0.0
+        self._last: tuple[float, float, float] | None = None
+
+    def watch(self, progress: "Progress") -> bool:
+        now = time.process_time(), time.perf_counter(), progress.seconds
+        if self._last:
+            cpu, wall, training = (after - before for after, before in zip(now, self._last, strict=True))
+            self._seconds += cpu * min(training / wall, 1)
+        self._last, self.seconds_at[progress.steps] = now, self._seconds
+        return True

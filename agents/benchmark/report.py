@@ -1,0 +1,180 @@
+"""A sweep's figures, as report.json holds them. All but `timing` follow from the seeds."""
+
+import itertools
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+
+from scat_env.engine.state import Array
+
+from ..evaluation.report import reward_unit
+from ..jobs import Failure, Outcomes, Record
+from ..reports.text import printable
+from .plan import Plan
+from .statistics import Estimate, improvement_estimate, iqm_estimate, mean_estimate
+from .suite import LADDER, SUITE, SUITE_VERSION, Task
+
+REPORT_FORMAT = 1
+OVERALL = "all"  # in place of a task's name
+CLOCKS = ("seconds", "cpu_seconds")
+_CURVE_RESAMPLES = 2_000
+
+Runs = list[Record]  # of one algorithm on one task
+Finished = dict[str, dict[str, Runs]]  # by algorithm, then by task
+
+
+def build_report(plan: Plan, outcomes: Outcomes) -> Record:
+    references = {
+        task: outcome
+        for task, job in plan.references.items()
+        if not isinstance(outcome := outcomes[job.place], Failure)
+    }
+    finished = _finished(plan, outcomes, references)
+    groups = list(_groups(finished, len(plan.tasks)))
+    runs = [run for by_task in finished.values() for own in by_task.values() for run in own]
+    return {
+        "format": REPORT_FORMAT,
+        "suite": SUITE_VERSION,
+        "command": _command(plan),
+        "steps": plan.steps,
+        "seeds": list(plan.seeds),
+        "versions": _versions(runs),
+        "algorithms": [algorithm.name for algorithm in plan.algorithms],
+        "tasks": [_described(task, references.get(task.name)) for task in plan.tasks],
+        "scores": [
+            key | {"runs": sum(map(len, strata))} | iqm_estimate(_scores(strata)) for key, strata in groups
+        ],
+        "improvements": list(_improvements(finished)),
+        "results": list(_results(finished)),
+        "exploitability": list(_exploitabilities(finished)),
+        "curves": [key | {"points": _curve(strata)} for key, strata in groups],
+        "runs": [{name: run[name] for name in run if name not in ("curve", "versions")} for run in runs],
+        "skipped": [
+            {"algorithm": name, "task": task, "reason": why} for (name, task), why in plan.skipped.items()
+        ],
+        "failures": list(_failures(plan, outcomes)),
+        "timing": [key | {clock: _times(strata, clock) for clock in CLOCKS} for key, strata in groups],
+    }
+
+
+def _score(result: float, references: Record) -> float:
+    worst, best = references[LADDER[0]], references[LADDER[-1]]
+    return (result - worst) / (best - worst)
+
+
+def _finished(plan: Plan, outcomes: Outcomes, references: dict[str, Record]) -> Finished:
+    finished: Finished = {algorithm.name: {} for algorithm in plan.algorithms}
+    for run in sorted(plan.runs, key=lambda run: list(SUITE).index(run.task)):
+        record, scale = outcomes[run.job.place], references.get(run.task)
+        if scale is None or isinstance(record, Failure):
+            continue
+        curve = [point | {"score": _score(point["result"], scale)} for point in record["curve"]]
+        known = {"algorithm": run.algorithm, "task": run.task, "seed": run.seed, "steps": curve[-1]["steps"]}
+        scored = known | {"score": _score(record["result"], scale)} | record | {"curve": curve}
+        finished[run.algorithm].setdefault(run.task, []).append(scored)
+    return finished
+
+
+def _groups(finished: Finished, tasks: int) -> Iterator[tuple[Record, list[Runs]]]:
+    """The runs behind each score. Only an algorithm that has every task gets an overall one."""
+    for algorithm, by_task in finished.items():
+        if len(by_task) == tasks:
+            yield {"algorithm": algorithm, "task": OVERALL}, list(by_task.values())
+        for task, runs in by_task.items():
+            yield {"algorithm": algorithm, "task": task}, [runs]
+
+
+def _scores(strata: Sequence[Runs]) -> list[Array]:
+    return [np.array([run["score"] for run in runs]) for runs in strata]
+
+
+def _improvements(finished: Finished) -> Iterator[Record]:
+    for (name, ours), (other, theirs) in itertools.combinations(finished.items(), 2):
+        if shared := [task for task in ours if task in theirs]:
+            chance = improvement_estimate(
+                *(_scores([own[task] for task in shared]) for own in (ours, theirs))
+            )
+            interval = chance["ci95"] and [1 - end for end in reversed(chance["ci95"])]
+            opposite = {"value": 1 - chance["value"], "ci95": interval}
+            yield {"algorithm": name, "against": other, "tasks": len(shared)} | chance
+            yield {"algorithm": other, "against": name, "tasks": len(shared)} | opposite
+
+
+def _results(finished: Finished) -> Iterator[Record]:
+    for algorithm, by_task in finished.items():
+        for task, runs in by_task.items():
+            for rival in SUITE[task].rivals:
+                reward = mean_estimate([run["against"][rival] for run in runs])
+                counts = {"runs": len(runs), "games": len(runs) * SUITE[task].games}
+                key = {"algorithm": algorithm, "task": task, "against": rival}
+                yield key | counts | reward | {"verdict": _verdict(reward)}
+
+
+def _verdict(reward: Estimate) -> str:
+    low, high = reward["ci95"] or (0, 0)
+    return "beats" if low > 0 else "loses" if high < 0 else "unclear"
+
+
+def _exploitabilities(finished: Finished) -> Iterator[Record]:
+    for algorithm, by_task in finished.items():
+        for task, runs in by_task.items():
+            if SUITE[task].exact:
+                mean = mean_estimate([-run["result"] for run in runs])
+                yield {"algorithm": algorithm, "task": task, "runs": len(runs)} | mean
+
+
+def _along_curve(strata: Sequence[Runs], field: str) -> list[Array]:
+    """For each task, `[point, run]`, at the steps of the first run's points."""
+    steps = [point["steps"] for point in strata[0][0]["curve"]]
+
+    def of(run: Record) -> Array:
+        return np.interp(steps, *([point[name] for point in run["curve"]] for name in ("steps", field)))
+
+    return [np.column_stack([of(run) for run in runs]) for runs in strata]
+
+
+def _curve(strata: Sequence[Runs]) -> list[Record]:
+    scores = _along_curve(strata, "score")
+    return [
+        {"steps": point["steps"]} | iqm_estimate([task[place] for task in scores], _CURVE_RESAMPLES)
+        for place, point in enumerate(strata[0][0]["curve"])
+    ]
+
+
+def _times(strata: Sequence[Runs], clock: str) -> list[float]:
+    return np.hstack(_along_curve(strata, clock)).mean(axis=1).round(2).tolist()
+
+
+def _failures(plan: Plan, outcomes: Outcomes) -> Iterator[Record]:
+    keys = {
+        run.job.place: {"algorithm": run.algorithm, "task": run.task, "seed": run.seed} for run in plan.runs
+    }
+    for job in plan.jobs():
+        if isinstance(failure := outcomes[job.place], Failure):
+            key = keys.get(job.place, {"algorithm": None, "task": job.settings["task"], "seed": None})
+            yield key | {"title": job.title, "folder": job.place, "message": printable(failure.message)}
+
+
+def _described(task: Task, references: Record | None) -> Record:
+    results = references or {}
+    return asdict(task) | {
+        "unit": reward_unit(task.rules),
+        "games": task.games,
+        "references": {name: {"result": own, "score": _score(own, results)} for name, own in results.items()},
+    }
+
+
+def _versions(runs: Runs) -> dict[str, list[str]]:
+    """More than one for a library means that the sweep was spread over an upgrade, or unlike machines."""
+    found = sorted({entry for run in runs for entry in run["versions"].items()})
+    return {name: [version for library, version in found if library == name] for name, _ in found}
+
+
+def _command(plan: Plan) -> str:
+    words = ["scat", "benchmark", "--algorithms", *(algorithm.spec for algorithm in plan.algorithms)]
+    if len(plan.tasks) < len(SUITE):
+        words += ["--tasks", *(task.name for task in plan.tasks)]
+    words += ["--steps", str(plan.steps), "--seeds", str(len(plan.seeds)), "--seed", str(plan.seeds[0])]
+    return printable(shlex.join(words))

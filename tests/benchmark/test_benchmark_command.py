@@ -1,0 +1,124 @@
+"""`scat benchmark` with real, very short runs."""
+
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from scat_agents.commands import main
+from scat_agents.exact import exploitability
+
+SCAT = [sys.executable, "-c", "import sys; from scat_agents.commands import main; sys.exit(main())"]
+SMALL = '[network]\nkind = "mlp"\nwidth = 8\n[ppo]\nnum_envs = 32\nn_steps = 8\nbatch_size = 256\n'
+BREAKS = """
+from stable_baselines3 import PPO
+
+class Breaks(PPO):
+    def train(self):
+        raise ArithmeticError("it broke")
+"""
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("configs")
+    (folder / "breaks.py").write_text(BREAKS)
+    (folder / "sound.toml").write_text(SMALL)
+    (folder / "broken.toml").write_text(f"algorithm = '{folder / 'breaks.py'}:Breaks'\n{SMALL}")
+    configs = [str(folder / name) for name in ("sound.toml", "broken.toml")]
+    return [
+        "benchmark",
+        "--algorithms",
+        *configs,
+        "--tasks",
+        "exploitability",
+        "--steps",
+        "512",
+        "--seeds",
+        "2",
+    ]
+
+
+@pytest.fixture(scope="module")
+def unbroken(arguments, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    assert main([*arguments, "--workers", "0", "--out", str(folder)]) == 1
+    return folder
+
+
+def report_in(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def test_a_failed_run_is_reported_beside_the_finished_ones(unbroken):
+    report = report_in(unbroken)
+    assert [(run["algorithm"], run["seed"]) for run in report["runs"]] == [("sound", 1000), ("sound", 1001)]
+    assert [failure["seed"] for failure in report["failures"]] == [1000, 1001]
+    for failure in report["failures"]:
+        assert "it broke" in failure["message"]
+        assert "breaks.py" in (unbroken / failure["folder"] / "failure.txt").read_text()
+
+
+def test_a_runs_folder_holds_the_agent_that_was_scored(unbroken):
+    first, second = report_in(unbroken)["runs"]
+    folder = unbroken / "runs" / "sound" / "exploitability" / "seed-1000"
+    assert first["result"] == pytest.approx(-exploitability(str(folder), "tiny"))
+    assert first["result"] != second["result"]
+
+
+def test_a_sweep_that_is_killed_and_started_again_gives_the_same_report(
+    arguments, unbroken, tmp_path, capsys
+):
+    command = [*SCAT, *arguments, "--workers", "1", "--out", str(tmp_path)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
+        next(line for line in sweep.stderr if "sound on exploitability with seed 1000" in line)
+        workers = psutil.Process(sweep.pid).children()
+        sweep.kill()
+        sweep.stderr.read()  # ends only when the workers have, as they hold the pipe too
+    assert workers and not (tmp_path / "report.json").exists()
+
+    assert main([*arguments, "--workers", "0", "--out", str(tmp_path)]) == 1
+    assert "2 of 5 are already finished" in capsys.readouterr().err
+    assert report_in(tmp_path) | {"timing": None} == report_in(unbroken) | {"timing": None}
+    assert (tmp_path / "report.csv").read_bytes() == (unbroken / "report.csv").read_bytes()
+
+
+def test_a_held_out_score_comes_from_rivals_that_training_never_met(arguments, tmp_path):
+    options = ["--tasks", "held-out", "--steps", "256", "--seeds", "1", "--workers", "0"]
+    assert main([*arguments[:3], *options, "--out", str(tmp_path)]) == 0
+    (run,) = report_in(tmp_path)["runs"]
+    stored = json.loads((tmp_path / "runs/sound/held-out/seed-1000/result.json").read_text())
+    assert stored["settings"]["config"]["opponents"] == {"greedy": 1}
+    assert run["result"] == pytest.approx((run["against"]["cautious"] + run["against"]["reckless"]) / 2)
+
+
+def test_another_budget_is_never_mixed_into_a_sweep(arguments, unbroken, capsys):
+    before = (unbroken / "report.json").read_bytes()
+    assert main([*arguments, "--steps", "1024", "--out", str(unbroken)]) == 2
+    assert "steps = 512, not 1024" in capsys.readouterr().err
+    assert (unbroken / "report.json").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--algorithms dqm", "did you mean 'dqn'"),
+        ("--algorithms ppo ppo", "2 algorithms are called ppo"),
+        ("--algorithms missing.toml", "there is no file"),
+        ("--algorithms warm.toml", "start from nothing"),
+        ("--algorithms recurrent_ppo --tasks variant", "nothing to run"),
+        ("--tasks heldout", "did you mean 'held-out'"),
+        ("--seeds 0", "--seeds must be"),
+        ("--seed -1", "--seed must be"),
+        ("--steps 0", "--steps must be"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(tmp_path, monkeypatch, capsys, options, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "missing.toml").write_text('algorithm = "nowhere.py:Mine"')
+    (tmp_path / "warm.toml").write_text('network.start_from = "champion"')
+    assert main(["benchmark", *options.split()]) == 2
+    assert words in capsys.readouterr().err
+    assert not (tmp_path / "runs").exists()
