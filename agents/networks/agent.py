@@ -1,6 +1,7 @@
 """An SB3 policy as an agent."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ class NetworkAgent(PolicyPlayer, Agent):
 class RecurrentAgent(PolicyPlayer):
     """Plays a recurrent policy's likeliest legal action. A copy shares the weights, and has its own state."""
 
-    _state: tuple[torch.Tensor, ...] | None = None
+    _state: Array | None = None  # [hidden or cell, layer, unit]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "RecurrentAgent":
         return copy.copy(self)  # the state is replaced at each move, never changed in place
@@ -114,16 +115,25 @@ class RecurrentAgent(PolicyPlayer):
     def act(self, view: View) -> int:
         if not view.legal_actions:
             raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
-        views, device = ViewBatch.of([view]), self.policy.device
+        return int(self.act_together([self], ViewBatch.of([view]))[0])
+
+    def act_together(self, copies: Sequence["RecurrentAgent"], views: ViewBatch) -> Array:
+        """What each copy of this agent would do at its view, in one pass through the network."""
+        layers, _, units = self.policy.lstm_hidden_state_shape
+        blank, device = np.zeros((2, layers, units), np.float32), self.policy.device
+        before = np.stack([blank if each._state is None else each._state for each in copies], axis=2)
         with torch.inference_mode():
-            state = self._state or (torch.zeros(self.policy.lstm_hidden_state_shape, device=device),) * 2
-            inputs = self._observations(views), state, torch.zeros(1, device=device)
+            state = tuple(torch.from_numpy(before).to(device))
+            inputs = self._observations(views), state, torch.zeros(len(views), device=device)
             if type(self.policy).get_distribution is MaskedLstmPolicy.get_distribution:
-                logits, _, self._state = self.policy.lstm_actor(*inputs)  # spares a distribution object
+                logits, _, state = self.policy.lstm_actor(*inputs)  # spares a distribution object
             else:
-                distribution, self._state = self.policy.get_distribution(*inputs)
+                distribution, state = self.policy.get_distribution(*inputs)
                 logits = distribution.distribution.logits
-        return max(view.legal_actions, key=logits[0].tolist().__getitem__)
+            after = torch.stack(state).cpu().numpy()
+        for place, each in enumerate(copies):
+            each._state = after[:, :, place].copy()  # a slice would keep the whole batch alive
+        return np.where(views.masks(), logits.cpu().numpy(), -np.inf).argmax(axis=1)
 
 
 def agent_for(policy: Any, name: str, trained_rules: Rules | None = None) -> PolicyPlayer:

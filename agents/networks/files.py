@@ -18,26 +18,16 @@ from scat_env.observation import observation_size
 from ..storage import require_format, write_atomically
 from .agent import NetworkAgent, PolicyPlayer, agent_for
 from .policy import SuitPolicy
+from .run_files import FINAL_MODEL as FINAL_MODEL
+from .run_files import newest_model
 
 MODEL_FORMAT = 1
 WEIGHTS_FORMAT = 1
-FINAL_MODEL = "model.zip"
-CHECKPOINTS = "checkpoints"
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """A run's checkpoints, oldest first."""
-    return sorted((folder / CHECKPOINTS).glob("step_*.zip"))
 
 
 def load_network(path: Path) -> PolicyPlayer:
-    """The network in a model file, or a run folder's final model, or else its last checkpoint."""
-    file = path
-    if path.is_dir():
-        models = [*checkpoints_in(path), *path.glob(FINAL_MODEL)]
-        if not models:
-            raise ValueError(f"{path} is not a run folder: it has no {FINAL_MODEL} and no checkpoint")
-        file = models[-1]
+    """The network in a model file, or the newest in a run folder."""
+    file = newest_model(path) if path.is_dir() else path
     # Building a policy draws on torch's global generator, which belongs to the caller.
     with torch.random.fork_rng(devices=[]):
         agent = _load_weights(file) if file.suffix.lower() == ".safetensors" else _load_sb3_model(file)
@@ -84,6 +74,7 @@ def save_weights(agent: NetworkAgent, file: Path) -> None:
         "temperature": agent.temperature,
         "rules": asdict(agent.trained_rules),
     }
+    file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, safetensors.torch.save(policy.state_dict(), {"scat": json.dumps(details)}))
 
 
@@ -91,11 +82,20 @@ def _load_weights(file: Path) -> NetworkAgent:
     try:
         with safetensors.safe_open(file, "pt") as stored:
             details = json.loads((stored.metadata() or {})["scat"])
-    except (safetensors.SafetensorError, KeyError) as error:
+        version = details["format"]
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{file} is not a whole file of Scat weights: {error}") from error
-    require_format(file, details["format"], WEIGHTS_FORMAT)
-    rules = Rules(**details["rules"])
-    seen = unit_box(observation_size(rules.num_players, details["memory"]))
-    policy = SuitPolicy(seen, action_space(), lambda _: 0.0, width=details["width"], depth=details["depth"])
-    policy.load_state_dict(safetensors.torch.load_file(file))
-    return NetworkAgent(policy, str(file), details["temperature"], rules)
+    require_format(file, version, WEIGHTS_FORMAT)
+    try:
+        weights, rules = safetensors.torch.load_file(file), Rules(**details["rules"])
+        width, depth = details["width"], details["depth"]
+        if width != len(weights["mlp_extractor.table.weight"]) or depth > len(weights):
+            raise ValueError(f"its weights do not have width {width} and depth {depth}")
+        seen = unit_box(observation_size(rules.num_players, details["memory"]))
+        policy = SuitPolicy(seen, action_space(), lambda _: 0.0, width=width, depth=depth)
+        policy.load_state_dict(weights)
+        return NetworkAgent(policy, str(file), details["temperature"], rules)
+    except (safetensors.SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{file} could not be read as Scat weights: {' '.join(str(error).split())}"
+        ) from error

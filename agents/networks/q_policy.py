@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sb3_contrib.qrdqn.policies import QRDQNPolicy, QuantileNetwork
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
@@ -14,6 +15,11 @@ _REWARD_PER_LOGIT = 0.1  # the suit network starts with opinions on discards, wh
 class _MaskedQNetwork(QNetwork):
     def forward(self, obs: Any) -> Tensor:
         return masked(super().forward(obs), obs)
+
+
+class _MaskedQuantileNetwork(QuantileNetwork):
+    def forward(self, obs: Any) -> Tensor:
+        return masked(super().forward(obs), obs[:, None])
 
 
 class _Dueling(nn.Module):
@@ -36,6 +42,11 @@ class MaskedQPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         return _MaskedQNetwork(**self._update_features_extractor(self.net_args)).to(self.device)
+
+
+class MaskedQuantilePolicy(QRDQNPolicy):
+    def make_quantile_net(self) -> QuantileNetwork:
+        return _MaskedQuantileNetwork(**self._update_features_extractor(self.net_args)).to(self.device)
 
 
 class SuitQPolicy(MaskedQPolicy):

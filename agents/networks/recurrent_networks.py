@@ -40,6 +40,7 @@ class RecurrentSuitNetwork(nn.Module):
         self.situation = nn.Linear(TABLE_SIZE, SUIT_SIZE, bias=False)
         self.lstm = nn.LSTM(SUIT_SIZE, narrow)
         self.recall = nn.Linear(narrow, SUIT_SIZE + CHOICE_SIZE, bias=False)
+        nn.init.orthogonal_(self.recall.weight, 0.1)  # at first a memory is only noise
 
     def forward(self, observations: Tensor, state: State, starts: Tensor) -> tuple[Tensor, Tensor, State]:
         features, sequences = features_of(observations), state[0].shape[1]

@@ -6,7 +6,7 @@ from typing import Any
 
 import cloudpickle
 import torch
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -17,10 +17,10 @@ from scat_env.checks import unknown
 
 from ..loading import BOT_MODULE, import_subclass
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
-from ..networks.q_policy import MaskedQPolicy, SuitQPolicy
+from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
 from .config import Config
-from .exploration import MaskedDQN
+from .exploration import LegalExploration, MaskedDQN, MaskedQRDQN
 from .ppo import TablePPO
 
 _CLASSES: dict[str, type[BaseAlgorithm]] = {
@@ -35,6 +35,7 @@ _POLICIES: dict[type, dict[str, Any]] = {
     MaskablePPO: {"suits": SuitPolicy, "mlp": "MlpPolicy"},
     RecurrentPPO: {"suits": SuitLstmPolicy, "mlp": MaskedLstmPolicy},
     DQN: {"suits": SuitQPolicy, "mlp": MaskedQPolicy},
+    QRDQN: {"mlp": MaskedQuantilePolicy},
     OnPolicyAlgorithm: {"suits": SuitPolicy, "mlp": MaskedMlpPolicy},
 }
 _SET_BY_THE_RUN = ("self", "policy", "env", "seed", "device", "tensorboard_log", "_init_setup_model")
@@ -44,10 +45,10 @@ def algorithm_class(config: Config) -> type[BaseAlgorithm]:
     if config.algorithm in _CLASSES:
         return _CLASSES[config.algorithm]
     own = _users_class("algorithm", config.algorithm, BaseAlgorithm)
-    if own is DQN:
-        return MaskedDQN
-    if issubclass(own, DQN) and not issubclass(own, MaskedDQN):
-        return type(own.__name__, (own, MaskedDQN), {})  # its own methods come first, and SB3's last
+    for plain, masked in ((DQN, MaskedDQN), (QRDQN, MaskedQRDQN)):
+        if issubclass(own, plain) and not issubclass(own, LegalExploration):
+            # The user's methods come first, then the masked ones, and SB3's last.
+            return masked if own is plain else type(own.__name__, (own, masked), {})
     return own
 
 
@@ -88,6 +89,8 @@ def _policy(algorithm: type[BaseAlgorithm], config: Config) -> tuple[Any, dict[s
         if named not in algorithm.policy_aliases:
             raise ValueError(f"custom.policy: {unknown('policy', named, [*algorithm.policy_aliases])}")
         return named, {}
+    if network.kind not in _POLICIES[family]:
+        raise ValueError(f'{config.algorithm} has no "{network.kind}" network; set network.kind = "mlp"')
     shape: dict[str, Any] = {"width": network.width, "depth": network.depth}
     if network.kind == "mlp" and family is not RecurrentPPO:
         shape = {"net_arch": [network.width] * (network.depth + 1), "activation_fn": torch.nn.ReLU}

@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 import safetensors.torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from ..networks.files import CHECKPOINTS, checkpoints_in
+from ..networks.run_files import CHECKPOINTS, checkpoints_in, last_whole_checkpoint
 from ..storage import require_format, write_atomically
 from .opponents import Weights
 from .replay import buffer_bytes, restore_buffer
@@ -53,29 +52,19 @@ def save_checkpoint(folder: Path, model: BaseAlgorithm, progress: Progress, snap
 
 def restore_checkpoint(folder: Path, model: BaseAlgorithm) -> tuple[Progress, list[Weights]] | None:
     """Load the last whole checkpoint into the model; None if the run has not written one."""
-    files = checkpoints_in(folder)
-    for file in reversed(files):
-        if not _is_whole(file):
-            warnings.warn(f"{file} is damaged, so an earlier checkpoint is tried", stacklevel=2)
-            continue
-        with zipfile.ZipFile(file) as archive:
+    file = last_whole_checkpoint(folder)
+    if file is None:
+        return None
+    with zipfile.ZipFile(file) as archive:
+        try:
             stored = json.loads(archive.read(_PROGRESS))
             require_format(file, stored["format"], CHECKPOINT_FORMAT)
-            names = [name for name in archive.namelist() if name.startswith(_POOL)]
-            snapshots = [safetensors.torch.load(archive.read(name)) for name in names]
+            model.set_parameters(str(file), device="cpu")
             if (buffer := getattr(model, "replay_buffer", None)) is not None:
                 restore_buffer(buffer, archive.read(_REPLAY))
-        model.set_parameters(str(file), device="cpu")
-        model.num_timesteps = stored["steps"]
-        return Progress(**stored), snapshots
-    if files:
-        raise ValueError(f"every checkpoint in {folder / CHECKPOINTS} is damaged")
-    return None
-
-
-def _is_whole(file: Path) -> bool:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return archive.testzip() is None and _PROGRESS in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
+        except (KeyError, RuntimeError) as error:
+            raise ValueError(f"{file} does not fit this run's algorithm and network") from error
+        names = [name for name in archive.namelist() if name.startswith(_POOL)]
+        snapshots = [safetensors.torch.load(archive.read(name)) for name in names]
+    model.num_timesteps = stored["steps"]
+    return Progress(**stored), snapshots

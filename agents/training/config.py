@@ -17,6 +17,7 @@ from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
 from scat_env.rules import rules_from
 
+from ..evaluation.results import MAX_GAMES
 from ..storage import require_format
 
 CONFIG_FORMAT = 1
@@ -68,6 +69,7 @@ def _lower_case(value: Any) -> Any:
 
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_no_flag)]
+Games = Annotated[Count, Field(le=MAX_GAMES)]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_no_flag)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_flag)]
 Positive = Annotated[Amount, Field(gt=0)]
@@ -158,9 +160,9 @@ class PoolConfig(Section):
 class EvaluationConfig(Section):
     against: Annotated[Names, Field(min_length=1)] = ["greedy", "expert"]
     every: Count = 500_000
-    games: Count = 4_000
+    games: Games = 4_000
     final_against: Annotated[Names, Field(min_length=1)] = ["random", "greedy", "expert"]
-    final_games: Count = 100_000
+    final_games: Games = 100_000
     exploitability: bool = False
 
 

@@ -1,20 +1,29 @@
-"""DQN that tries only legal moves. Its policy masks the greedy moves and the targets."""
+"""Q-learning that tries only legal moves. The policy masks the greedy moves and the targets."""
 
 from typing import Any
 
 import numpy as np
+from sb3_contrib import QRDQN
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import NStepReplayBuffer
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.type_aliases import Schedule
 
 from scat_env import NUM_ACTIONS
 from scat_env.engine.state import Array
 
 
-class MaskedDQN(DQN):
-    """Its saved models load with plain `DQN.load`."""
+class LegalExploration(OffPolicyAlgorithm):
+    """Saved models load with the plain class that this is mixed into."""
+
+    exploration_schedule: Schedule
 
     def _excluded_save_params(self) -> list[str]:
         # Plain DQN would go on exploring in `predict`, without the mask.
-        return [*super()._excluded_save_params(), "exploration_rate"]
+        excluded = [*super()._excluded_save_params(), "exploration_rate"]
+        # SB3 chooses this buffer itself, and then takes it for the user's on loading, and warns.
+        chosen = self.replay_buffer_class is NStepReplayBuffer and self.n_steps > 1
+        return excluded + ["replay_buffer_class"] * chosen
 
     def _setup_learn(self, *args: Any, **kwargs: Any) -> Any:
         prepared = super()._setup_learn(*args, **kwargs)
@@ -42,3 +51,11 @@ class MaskedDQN(DQN):
     def _any_legal(self, observations: Any) -> Array:
         masks = observations[..., -NUM_ACTIONS:]
         return (masks + self.action_space.np_random.random(masks.shape)).argmax(axis=-1)
+
+
+class MaskedDQN(LegalExploration, DQN):
+    pass
+
+
+class MaskedQRDQN(LegalExploration, QRDQN):
+    pass

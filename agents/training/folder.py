@@ -19,6 +19,7 @@ CONFIG_FILE = "config.toml"
 RUNS = Path("runs")
 VERSIONS_FORMAT = 1
 _LOCK = ".lock"
+_HALF_WRITTEN = ".*.[0-9]*.partial"  # what a kill leaves of `write_atomically`
 _LIBRARIES = (
     "scat-env",
     "gymnasium",
@@ -51,8 +52,12 @@ def latest_folder(name: str) -> Path:
     return max(runs, key=lambda config: config.stat().st_mtime).parent
 
 
+def _is_leftover(file: Path) -> bool:
+    return file.name == _LOCK or file.match(_HALF_WRITTEN)
+
+
 def require_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(file.name != _LOCK for file in folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or not all(map(_is_leftover, folder.iterdir()))):
         resume = "add --resume to go on with that run, or " if (folder / CONFIG_FILE).exists() else ""
         raise ValueError(f"{folder} already exists and is never overwritten; {resume}choose another --out")
 
@@ -66,6 +71,8 @@ def claimed(folder: Path) -> Iterator[None]:
     except Timeout:
         raise ValueError(f"another process is training in {folder}") from None
     try:
+        for file in list(folder.rglob(_HALF_WRITTEN)):
+            file.unlink()
         yield
     finally:
         lock.release()

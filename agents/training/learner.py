@@ -19,7 +19,7 @@ from ..networks.agent import PolicyPlayer
 from ..networks.files import MODEL_FORMAT
 from ..seeds import first_stream
 from .algorithms import algorithm_class, arguments_for
-from .config import ALGORITHMS, MASKABLE_PPO, POOL, Config
+from .config import MASKABLE_PPO, POOL, Config
 from .opponents import Pool, fixed_opponents, seating_for
 from .ppo import TablePPO
 from .rollout import Rollout, bytes_per_table
@@ -36,8 +36,6 @@ def build_model(config: Config) -> BaseAlgorithm:
     try:
         model = algorithm(arguments.pop("policy"), env, seed=seed, device="cpu", **arguments)
     except Exception as error:
-        if config.algorithm in ALGORITHMS:
-            raise
         raise ValueError(f"{config.algorithm} could not be made: {type(error).__name__}: {error}") from error
     vars(model)["scat"] = {"format": MODEL_FORMAT, "rules": asdict(config.all_rules[0])}  # saved with it
     return model

@@ -19,18 +19,20 @@ from ..exact import exploitability
 from ..exact.size import require_solvable
 from ..loading import load
 from ..networks.agent import RecurrentAgent, agent_for
-from ..networks.files import FINAL_MODEL
+from ..networks.run_files import FINAL_MODEL
 from ..storage import write_atomically
 from .allocator import keep_freed_memory
 from .checkpoints import Progress, model_bytes, restore_checkpoint, save_checkpoint
 from .config import ALGORITHMS, Config
 from .curve import draw_curve, write_curve
-from .folder import claimed, describe_run, require_unused
+from .folder import CONFIG_FILE, claimed, describe_run, require_unused
 from .learner import build_model, copy_starting_weights, seat_tables
 from .ppo import TablePPO
+from .recurrent_arena import evaluate_recurrent
 
 BEST_RESPONSE = "best response"  # on the curve: the exact exploitability, with its sign turned
 
+_DIVERGED = 1e9  # weights this large overflow a layer or two on, though they are finite themselves
 _EPISODES_PER_LOG = 1_000  # off-policy algorithms log by episodes, and the others after each rollout
 
 # Told of the progress between updates; returns whether to go on.
@@ -41,6 +43,7 @@ def train(
     config: Config, folder: Path, resume: bool = False, watch: Watcher = lambda progress: True
 ) -> list[Result] | None:
     """Train, and return the final evaluation; or None if `watch` stopped the run at a checkpoint."""
+    resume = resume and (folder / CONFIG_FILE).is_file()
     if not resume:
         require_unused(folder)
     run = Run(config, folder, resume, watch)  # bad settings fail here, before anything is written
@@ -119,7 +122,7 @@ class Run(BaseCallback):
         except (_Stopped, AgentError, OSError):
             raise
         except Exception as error:
-            self._require_finite_weights()
+            self._require_sound_weights()
             if name in ALGORITHMS:
                 raise
             hint = "; its policy must obey the mask that ends each observation" * ("illegal" in str(error))
@@ -142,9 +145,9 @@ class Run(BaseCallback):
             self.pool.draw(self.model.rng)
         self._resumed_at = time.monotonic()
 
-    def _require_finite_weights(self) -> None:
-        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
-            raise ValueError("training diverged: the weights are not finite; try a lower learning_rate")
+    def _require_sound_weights(self) -> None:
+        if not all((weights.abs() < _DIVERGED).all() for weights in self.model.policy.parameters()):
+            raise ValueError("training diverged: the weights have blown up; try a lower learning_rate")
 
     def _catch_up(self) -> bool:
         """Account for the last update, and do what has fallen due."""
@@ -162,7 +165,7 @@ class Run(BaseCallback):
         return self.watch(self.progress)
 
     def _extend_curve(self) -> None:
-        self._require_finite_weights()
+        self._require_sound_weights()
         self.model.policy.set_training_mode(False)
         when = {"steps": self.progress.steps, "seconds": round(self.progress.seconds, 2)}
         if self.config.evaluation.exploitability:
@@ -179,12 +182,14 @@ class Run(BaseCallback):
 
     def _evaluate(self, name: str, games: int, purpose: str) -> Result:
         rival, seed = self.rivals[name], self.config.seed
+        if isinstance(self.agent, RecurrentAgent):
+            return evaluate_recurrent(self.agent, rival, self.rules, games, seed, purpose)
         return evaluate(
             self.agent, rival, self.rules, games=games, seed=seed, threads=self.threads, purpose=purpose
         )
 
     def _save(self) -> None:
-        self._require_finite_weights()  # or good checkpoints would give way to useless ones
+        self._require_sound_weights()  # or good checkpoints would give way to useless ones
         save_checkpoint(self.folder, self.model, self.progress, self.pool.snapshots if self.pool else [])
         self._saved_at = time.monotonic()
 
