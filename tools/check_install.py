@@ -16,7 +16,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ("wheel", "sdist", "git")
 PACKAGES = {"scat_env", "scat_agents"}
-SHIPPED = (".py", ".toml", ".safetensors", ".typed")
+SHIPPED = (".py", ".toml", ".safetensors", ".html", ".typed")
 FOLDERS = {"scat_env": "scat_env", "agents": "scat_agents", "configs": "scat_agents/configs"}
 
 
