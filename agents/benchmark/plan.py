@@ -14,8 +14,9 @@ from ..reports.text import printable
 from ..training.config import Config
 from ..training.config_file import find_config, read_config
 from .measuring import measure_references, train_and_measure
-from .suite import CURVE_POINTS, SUITE, SUITE_VERSION, Task
+from .suite import SUITE, SUITE_VERSION, Task
 
+_FEWEST_STEPS = 100
 _MOST_SEEDS = 1_000
 _NEVER = 1e9  # seconds to a checkpoint: a resumed run would get other deals, so one that is cut off restarts
 
@@ -73,7 +74,7 @@ class Plan:
     ) -> None:
         chosen = {one_of("task", name, tuple(SUITE)) for name in tasks}
         self.tasks = [task for task in SUITE.values() if task.name in chosen]
-        self.steps = whole_number("--steps", steps, CURVE_POINTS)
+        self.steps = whole_number("--steps", steps, _FEWEST_STEPS)
         first_seed = whole_number("--seed", first_seed, 0)
         self.seeds = range(first_seed, first_seed + whole_number("--seeds", seeds, 1, _MOST_SEEDS))
         self.algorithms = [Algorithm.read(spec) for spec in algorithms]
@@ -117,7 +118,7 @@ class Plan:
             "checkpoint_seconds": _NEVER,
             "evaluation": {
                 "against": list(task.scored_against or task.rivals[:1]),
-                "every": self.steps // CURVE_POINTS,
+                "every": self.steps // task.curve_points,
                 "games": task.curve_games,
                 "final_against": task.rivals,
                 "final_games": task.games,

@@ -93,9 +93,8 @@ def _scores(strata: Sequence[Runs]) -> list[Array]:
 def _improvements(finished: Finished) -> Iterator[Record]:
     for (name, ours), (other, theirs) in itertools.combinations(finished.items(), 2):
         if shared := [task for task in ours if task in theirs]:
-            chance = improvement_estimate(
-                *(_scores([own[task] for task in shared]) for own in (ours, theirs))
-            )
+            first, second = (_scores([own[task] for task in shared]) for own in (ours, theirs))
+            chance = improvement_estimate(first, second)
             interval = chance["ci95"] and [1 - end for end in reversed(chance["ci95"])]
             opposite = {"value": 1 - chance["value"], "ci95": interval}
             yield {"algorithm": name, "against": other, "tasks": len(shared)} | chance
@@ -125,12 +124,19 @@ def _exploitabilities(finished: Finished) -> Iterator[Record]:
                 yield {"algorithm": algorithm, "task": task, "runs": len(runs)} | mean
 
 
+def _curve_steps(strata: Sequence[Runs]) -> list[int]:
+    """The first run's points, from where every run has been measured."""
+    start = max(run["curve"][0]["steps"] for runs in strata for run in runs)
+    return sorted({max(point["steps"], start) for point in strata[0][0]["curve"]})
+
+
 def _along_curve(strata: Sequence[Runs], field: str) -> list[Array]:
-    """For each task, `[point, run]`, at the steps of the first run's points."""
-    steps = [point["steps"] for point in strata[0][0]["curve"]]
+    """For each task, `[point, run]`."""
+    steps = _curve_steps(strata)
 
     def of(run: Record) -> Array:
-        return np.interp(steps, *([point[name] for point in run["curve"]] for name in ("steps", field)))
+        measured_at, values = ([point[name] for point in run["curve"]] for name in ("steps", field))
+        return np.interp(steps, measured_at, values)
 
     return [np.column_stack([of(run) for run in runs]) for runs in strata]
 
@@ -138,8 +144,8 @@ def _along_curve(strata: Sequence[Runs], field: str) -> list[Array]:
 def _curve(strata: Sequence[Runs]) -> list[Record]:
     scores = _along_curve(strata, "score")
     return [
-        {"steps": point["steps"]} | iqm_estimate([task[place] for task in scores], _CURVE_RESAMPLES)
-        for place, point in enumerate(strata[0][0]["curve"])
+        {"steps": steps} | iqm_estimate([task[place] for task in scores], _CURVE_RESAMPLES)
+        for place, steps in enumerate(_curve_steps(strata))
     ]
 
 

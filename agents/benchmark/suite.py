@@ -7,7 +7,6 @@ from scat_env import SMALL_GAMES, Rules
 SUITE_VERSION = 1
 # Every task measures against these. A score of 0 is the first one's result, and 1 the last one's.
 LADDER = ("random", "greedy", "expert")
-CURVE_POINTS = 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,10 @@ class Task:
         return 10_000 if self.rules.episode == "hand" else 2_000
 
     @property
+    def curve_points(self) -> int:
+        return 5 if self.exact else 10  # each best response takes a second
+
+    @property
     def curve_games(self) -> int:
         return self.games // 10
 
@@ -50,6 +53,6 @@ _TASKS = (
     Task("no-memory", _HAND, memory=False),
     Task("variant", Rules(episode="hand", three_of_a_kind=30.5, straight_flush=True, min_knock=21)),
     Task("held-out", _HAND, trains_against=("greedy",), scored_against=("cautious", "reckless")),
-    Task("exploitability", SMALL_GAMES["tiny"], trains_against=LADDER, scored_against=()),
+    Task("exploitability", SMALL_GAMES["small"], trains_against=LADDER, scored_against=()),
 )
 SUITE = {task.name: task for task in _TASKS}

@@ -1,6 +1,7 @@
 """Train algorithms on the fixed suite of tasks with several seeds, and report how they compare."""
 
 import argparse
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +15,20 @@ from .arguments import count, given
 _FULL: dict[str, Any] = {
     "algorithms": ("maskable_ppo", "ppo", "a2c", "dqn", "recurrent_ppo"),
     "tasks": tuple(SUITE),
-    "steps": 200_000,
+    "steps": 100_000,
     "seeds": 5,
     "first_seed": 1_000,  # clear of the small seeds that configs are tuned with
 }
-_QUICK = _FULL | {"tasks": ("heads-up-hand", "no-memory", "exploitability"), "steps": 40_000, "seeds": 3}
+_QUICK = _FULL | {"tasks": ("heads-up-hand", "four-player-hand", "no-memory"), "steps": 40_000, "seeds": 3}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, several = parser.add_argument, {"nargs": "+", "action": "extend"}
+    add = parser.add_argument
+    add_list = functools.partial(add, nargs="+", action="extend")
     algorithms, tasks = ", ".join(_FULL["algorithms"]), ", ".join(SUITE)
     add("--out", type=Path, metavar="DIR", help="default: runs/benchmark, or runs/benchmark-quick")
-    add("--algorithms", **several, metavar="CONFIG", help=f"names or TOML files (default: {algorithms})")
-    add("--tasks", **several, metavar="TASK", help=f"default: {tasks}")
+    add_list("--algorithms", metavar="CONFIG", help=f"names or TOML files (default: {algorithms})")
+    add_list("--tasks", metavar="TASK", help=f"default: {tasks}")
     add("--steps", type=count, help=f"for each run (default: {_FULL['steps']:,})")
     add("--seeds", type=count, metavar="N", help=f"runs on each task (default: {_FULL['seeds']})")
     add("--seed", type=count, help=f"the first of the seeds (default: {_FULL['first_seed']})")

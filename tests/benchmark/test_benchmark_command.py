@@ -1,5 +1,6 @@
 """`scat benchmark` with real, very short runs."""
 
+import dataclasses
 import json
 import subprocess
 import sys
@@ -7,11 +8,16 @@ import sys
 import psutil
 import pytest
 
+from scat_agents import load
+from scat_agents.benchmark.suite import SUITE
 from scat_agents.commands import main
+from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
+from scat_env import SMALL_GAMES
 
 SCAT = [sys.executable, "-c", "import sys; from scat_agents.commands import main; sys.exit(main())"]
 SMALL = '[network]\nkind = "mlp"\nwidth = 8\n[ppo]\nnum_envs = 32\nn_steps = 8\nbatch_size = 256\n'
+ONE_RUN = ["--steps", "256", "--seeds", "1", "--workers", "0"]
 BREAKS = """
 from stable_baselines3 import PPO
 
@@ -33,7 +39,7 @@ def arguments(tmp_path_factory):
         "--algorithms",
         *configs,
         "--tasks",
-        "exploitability",
+        "no-memory",
         "--steps",
         "512",
         "--seeds",
@@ -63,8 +69,9 @@ def test_a_failed_run_is_reported_beside_the_finished_ones(unbroken):
 
 def test_a_runs_folder_holds_the_agent_that_was_scored(unbroken):
     first, second = report_in(unbroken)["runs"]
-    folder = unbroken / "runs" / "sound" / "exploitability" / "seed-1000"
-    assert first["result"] == pytest.approx(-exploitability(str(folder), "tiny"))
+    agent = load(unbroken / "runs/sound/no-memory/seed-1000")
+    assert not agent.memory
+    assert first["result"] == evaluate(agent, "expert", games=10_000, seed=1000).mean_reward
     assert first["result"] != second["result"]
 
 
@@ -73,7 +80,7 @@ def test_a_sweep_that_is_killed_and_started_again_gives_the_same_report(
 ):
     command = [*SCAT, *arguments, "--workers", "1", "--out", str(tmp_path)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
-        next(line for line in sweep.stderr if "sound on exploitability with seed 1000" in line)
+        next(line for line in sweep.stderr if "sound on no-memory with seed 1000" in line)
         workers = psutil.Process(sweep.pid).children()
         sweep.kill()
         sweep.stderr.read()  # ends only when the workers have, as they hold the pipe too
@@ -85,9 +92,17 @@ def test_a_sweep_that_is_killed_and_started_again_gives_the_same_report(
     assert (tmp_path / "report.csv").read_bytes() == (unbroken / "report.csv").read_bytes()
 
 
+def test_the_small_game_is_scored_by_the_exact_best_response(arguments, tmp_path, monkeypatch):
+    cheaper = dataclasses.replace(SUITE["exploitability"], rules=SMALL_GAMES["tiny"])
+    monkeypatch.setitem(SUITE, "exploitability", cheaper)
+    assert main([*arguments[:3], "--tasks", "exploitability", *ONE_RUN, "--out", str(tmp_path)]) == 0
+    (reported,) = report_in(tmp_path)["exploitability"]
+    agent = load(tmp_path / "runs/sound/exploitability/seed-1000")
+    assert reported["value"] == pytest.approx(exploitability(agent, "tiny"))
+
+
 def test_a_held_out_score_comes_from_rivals_that_training_never_met(arguments, tmp_path):
-    options = ["--tasks", "held-out", "--steps", "256", "--seeds", "1", "--workers", "0"]
-    assert main([*arguments[:3], *options, "--out", str(tmp_path)]) == 0
+    assert main([*arguments[:3], "--tasks", "held-out", *ONE_RUN, "--out", str(tmp_path)]) == 0
     (run,) = report_in(tmp_path)["runs"]
     stored = json.loads((tmp_path / "runs/sound/held-out/seed-1000/result.json").read_text())
     assert stored["settings"]["config"]["opponents"] == {"greedy": 1}

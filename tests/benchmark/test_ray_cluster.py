@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 SCAT = [sys.executable, "-c", "import sys; from scat_agents.commands import main; sys.exit(main())"]
-SWEEP = "benchmark --algorithms ppo dqn --tasks exploitability --steps 10000 --seeds 3"
+SWEEP = "benchmark --algorithms ppo dqn --tasks no-memory --steps 10000 --seeds 3"
 TOURNAMENT = "tournament random greedy expert cautious reckless --games 200000"
 
 

@@ -79,6 +79,15 @@ def test_one_seed_claims_nothing():
     assert "One seed gives no intervals" in page(report)
 
 
+def test_the_overall_curve_begins_where_every_task_has_been_measured():
+    plan = Plan(["ppo"], ["no-memory", "exploitability"], 100, 1, 0)
+    outcomes = {job.place: REFERENCES for job in plan.references.values()}
+    outcomes |= {run.job.place: made_up(run, -0.1) for run in plan.runs}
+    del outcomes[plan.runs[-1].job.place]["curve"][0]
+    overall = build_report(plan, outcomes)["curves"][0]
+    assert (overall["task"], [point["steps"] for point in overall["points"]]) == ("all", [100])
+
+
 def test_names_stay_text_and_the_page_stands_alone(tmp_path):
     configs = [tmp_path / f"{name}.toml" for name in ("=1+1", "<b>x", '"><u>$\\x$')]
     for config in configs:

@@ -1,0 +1,21 @@
+"""Scores are comparable only while the tasks and their opponents stay as they were."""
+
+import hashlib
+import json
+
+from scat_agents.benchmark.suite import SUITE, SUITE_VERSION
+from scat_agents.evaluation import evaluate
+
+# If this fails, the suite has changed: give it a new version, and publish new baselines.
+FINGERPRINTS = {1: "34670edd52799c13"}
+
+
+def test_the_suite_plays_as_its_version_always_has():
+    tasks = [
+        [
+            [task.name, task.trains_against, task.scored_against, task.memory, task.games],
+            [round(evaluate("greedy", rival, task.rules, games=200).mean_reward, 9) for rival in task.rivals],
+        ]
+        for task in SUITE.values()
+    ]
+    assert hashlib.sha256(json.dumps(tasks).encode()).hexdigest()[:16] == FINGERPRINTS[SUITE_VERSION]
