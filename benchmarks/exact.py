@@ -4,24 +4,28 @@ import argparse
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import torch
 
 from scat_agents import Agent, load
+from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import best_response, exploitability
+from scat_agents.exact.nash import packaged_solution
+from scat_agents.exact.questions import Questioner
+from scat_agents.exact.response import play_out
+from scat_agents.exact.tree import PublicTree
 from scat_agents.networks import NetworkAgent, SuitPolicy
 from scat_env import DRAW_STOCK, KNOCK, NUM_ACTIONS, SMALL_GAMES, TAKE_DISCARD, ViewBatch
 from scat_env.fronts.spaces import action_space, unit_box
 from scat_env.observation import observation_size
 
-SCRIPTED = ("random", "greedy", "expert", "cautious", "reckless")
-ARENA_HANDS = 1_000_000
 MIXED_BELOW = 0.9
+RANDOM_NETWORK = "network"
+BYTES_PER_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def timed(call: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -29,14 +33,14 @@ def timed(call: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     return call(*arguments), time.process_time() - start
 
 
-def random_network(temperature: float) -> NetworkAgent:
-    """The default network, untrained. Its small output layers are scaled up, so that it has opinions."""
+def random_network() -> NetworkAgent:
+    """The default network with noise on its weights, so that it has opinions. It samples its moves."""
     torch.manual_seed(0)
     policy = SuitPolicy(unit_box(observation_size(2)), action_space(), lambda _: 0.0)
     with torch.no_grad():
         for weights in policy.parameters():
             weights.add_(0.05 * torch.randn_like(weights))
-    return NetworkAgent(policy, f"random network, temperature {temperature:g}", temperature)
+    return NetworkAgent(policy, "random network", temperature=1)
 
 
 class Likeliest(Agent):
@@ -62,55 +66,47 @@ class Tallied(Agent):
         return self.agent.act_batch(views)
 
 
-def count_views(game: str) -> None:
-    """The uniform policy reaches every information state, and is asked once at each."""
-    sizes, uniform = [], type(load("random"))
-    ask = uniform.action_probabilities_batch
-
-    def counting(agent: Agent, views: ViewBatch) -> np.ndarray:
-        sizes.append(len(views))
-        return ask(agent, views)
-
-    with patch.object(uniform, "action_probabilities_batch", counting):
-        respond("random", game)
-    print(f"{game}: {sum(sizes):,} information states")
+def size(game: str, agents: Sequence[Any], hands: int) -> None:
+    """Counts the decisions that uniform play reaches. Suits are alike, so spade upcards stand for all."""
+    rules, states = SMALL_GAMES[game], 0
+    for upcard in rules.deck[: len(rules.ranks)]:
+        tree = PublicTree(rules, 0, upcard)
+        reach = play_out(tree, Questioner(load("random"), rules)).reach[tree.places]
+        states += rules.suits * int(np.count_nonzero((reach > 0) & (tree.vectors.legal != 0)))
+    print(f"{game}: {states:,} information states")
 
 
-def respond(agent: Any, game: str) -> None:
-    response, seconds = timed(best_response, agent, game)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
-    games = ARENA_HANDS if isinstance(agent, str) else ARENA_HANDS // 10
-    low, high = evaluate(response, agent, SMALL_GAMES[game], games=games).ci95
-    print(
-        f"{game}, {load(agent).name}: {response.value:.6f} in {seconds:.1f} s, peak {peak:.1f} GiB; "
-        f"over {games:,} hands the response wins {low:+.4f} to {high:+.4f}",
-        flush=True,
-    )
+def respond(game: str, agents: Sequence[Any], hands: int) -> None:
+    for agent in agents:
+        response, seconds = timed(best_response, agent, game)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * BYTES_PER_RSS_UNIT
+        low, high = evaluate(response, agent, SMALL_GAMES[game], games=hands).ci95
+        print(
+            f"{game}, {agent.name}: {response.value:.6f} in {seconds:.2f} s, peak {peak / 1e9:.1f} GB; "
+            f"over {hands:,} hands the response wins {low:+.4f} to {high:+.4f}",
+            flush=True,
+        )
+        del response
 
 
-def scripted(game: str) -> None:
-    count_views(game)
-    for name in SCRIPTED[1:]:
-        respond(name, game)
-
-
-def network(game: str) -> None:
-    for temperature in (0, 1):
-        respond(random_network(temperature), game)
-
-
-def nash(game: str) -> None:
-    respond("nash", game)
-    tallied = Tallied(load("nash"))
-    evaluate(tallied, tallied, SMALL_GAMES[game], games=ARENA_HANDS // 5)
+def nash(game: str, agents: Sequence[Any], hands: int) -> None:
+    solution, tallied = packaged_solution(game), Tallied(load("nash"))
+    low, high = solution.bounds
+    print(f"{game}: value {solution.value:+.5f}, between {low:+.5f} and {high:+.5f}")
+    print(f"  exploitability {solution.exploitability:.6f} after {solution.iterations} iterations")
+    evaluate(tallied, tallied, SMALL_GAMES[game], games=hands)
     starts = tallied.actions[[DRAW_STOCK, TAKE_DISCARD, KNOCK]]
     draws, takes, knocks = starts / starts.sum()
     print(f"  turns: {draws:.0%} draw, {takes:.0%} take, {knocks:.0%} knock")
     print(f"  decisions with no action at {MIXED_BELOW:.0%}: {tallied.mixed / tallied.actions.sum():.0%}")
-    print(f"  its likeliest moves alone: {exploitability(Likeliest(tallied.agent), game):.4f}")
 
 
-def openspiel(game: str) -> None:
+def unmixed(game: str, agents: Sequence[Any], hands: int) -> None:
+    for agent in agents:
+        print(f"{game}, {agent.name}'s likeliest moves alone: {exploitability(Likeliest(agent), game):.6f}")
+
+
+def openspiel(game: str, agents: Sequence[Any], hands: int) -> None:
     """OpenSpiel's C++ routine gets each policy as a ready table; our time includes asking the agent."""
     import pyspiel
 
@@ -124,10 +120,9 @@ def openspiel(game: str) -> None:
             views[key] = state.view()
         waiting += map(state.child, state.legal_actions())
     batch = ViewBatch.of(views.values())
-    for agent in (load("random"), load("greedy"), random_network(1)):
+    for agent in agents:
         rows = zip(views.items(), agent.action_probabilities_batch(batch), strict=True)
         table = {key: [(action, row[action]) for action in view.legal_actions] for (key, view), row in rows}
-        exploitability(agent, game)
         ours, our_seconds = timed(exploitability, agent, game)
         reference, their_seconds = timed(pyspiel.exploitability, theirs, table)
         print(
@@ -138,15 +133,28 @@ def openspiel(game: str) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (scripted, network, nash, openspiel)}
+def main() -> None:
+    parts = {part.__name__: part for part in (size, respond, nash, unmixed, openspiel)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("games", nargs="+", choices=SMALL_GAMES)
+    parser.add_argument(
+        "--agents",
+        nargs="+",
+        default=["random", "greedy", RANDOM_NETWORK],
+        help=f"any that scat_agents.load takes, or {RANDOM_NETWORK!r} (default: %(default)s)",
+    )
+    parser.add_argument("--hands", type=count, default=400_000, help="played in the arena")
+    arguments = parser.parse_args()
+    if arguments.part == "openspiel" and arguments.games != ["tiny"]:
+        parser.error("OpenSpiel can walk only tiny")
+    torch.set_num_threads(1)
+    agents = [random_network() if name == RANDOM_NETWORK else load(name) for name in arguments.agents]
+    for agent in agents:
+        best_response(agent, "tiny")  # compiles
+    for game in arguments.games:
+        parts[arguments.part](game, agents, arguments.hands)
+
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=PARTS)
-    parser.add_argument("games", nargs="+", choices=SMALL_GAMES)
-    arguments = parser.parse_args()
-    torch.set_num_threads(1)
-    for warm_up in (*SCRIPTED, random_network(1)):
-        exploitability(warm_up, "tiny")
-    for name in arguments.games:
-        PARTS[arguments.part](name)
+    main()

@@ -8,6 +8,7 @@ from scat_env import Rules
 from scat_env.checks import whole_number
 from scat_env.small_games import game_rules
 
+from ..loading import load
 from ..networks import NetworkAgent
 from .response import exploitability
 from .size import require_solvable
@@ -28,6 +29,11 @@ class ExploitabilityCallback(BaseCallback):
         self.curve: list[tuple[int, float]] = []
 
     def _on_training_start(self) -> None:
+        if getattr(self.model.get_vec_normalize_env(), "norm_obs", False):
+            raise ValueError(
+                "the exact method shows the policy plain observations, which already lie in [0, 1]; "
+                "give VecNormalize norm_obs=False"
+            )
         self._measure()
 
     def _on_step(self) -> bool:
@@ -42,7 +48,10 @@ class ExploitabilityCallback(BaseCallback):
         policy: Any = self.model.policy
         steps, was_training = self.model.num_timesteps, policy.training
         policy.set_training_mode(False)
-        figure = exploitability(NetworkAgent(policy, type(self.model).__name__, self.temperature), self.rules)
+        agent = load(self.model)
+        if isinstance(agent, NetworkAgent):  # a recurrent model is not, and is refused below
+            agent = NetworkAgent(policy, agent.name, self.temperature)
+        figure = exploitability(agent, self.rules)
         policy.set_training_mode(was_training)
         if self.curve and self.curve[-1][0] == steps:  # the last update takes no further step
             self.curve.pop()

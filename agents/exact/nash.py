@@ -11,13 +11,12 @@ from ..base import Agent
 from .solution import Solution
 from .strategy import StrategyAgent, differences
 
-SOLVED_GAMES = ("tiny", "small")
-
 
 class NashAgent(Agent):
-    """Plays an equilibrium of tiny or small; or, from a `file` that `scat solve` wrote, of that game."""
+    """Plays an equilibrium of tiny, small or medium; or the one in a `file` that `scat solve` wrote."""
 
     name = "nash"
+    _thread_safe = True
 
     def __init__(self, file: str | os.PathLike[str] | None = None) -> None:
         self._own = None if file is None else Solution.load(str(file)).agent()
@@ -36,15 +35,15 @@ class NashAgent(Agent):
     def _strategy(self, rules: Rules) -> StrategyAgent:
         if self._own:
             return self._own
-        for game in SOLVED_GAMES:
-            if rules == SMALL_GAMES[game]:
+        for game, solved in SMALL_GAMES.items():
+            if rules == solved:
                 return _packaged(game)
-        alike = [SMALL_GAMES[game] for game in SOLVED_GAMES if SMALL_GAMES[game].deck == rules.deck]
+        alike = [solved for solved in SMALL_GAMES.values() if solved.deck == rules.deck]
         problem = (
             differences(alike[0], rules) if alike else f"cannot play with a deck of {len(rules.deck)} cards"
         )
         raise ValueError(
-            f"nash {problem}: it knows only the games {' and '.join(SOLVED_GAMES)} (choose one with --game), "
+            f"nash {problem}: it knows only the games {', '.join(SMALL_GAMES)} (choose one with --game), "
             "and `scat solve` solves other small ones"
         )
 

@@ -36,6 +36,7 @@ class Questioner:
     def __init__(self, agent: Any, rules: Rules) -> None:
         self.name = agent_name(agent)
         self.trusted = _is_trusted(agent)
+        self._says_why_not = type(agent).__module__.startswith("scat_agents.")  # as `search` does
         self._asked_twice = False
         self._method = _nearest_method(agent, _METHODS)
         self._rng = np.random.default_rng(0)
@@ -115,6 +116,8 @@ class Questioner:
         except AgentError:
             raise
         except Exception as error:
+            if isinstance(error, ValueError) and self._says_why_not:
+                raise self._refusal(str(error)) from error
             raise AgentError(f"agent {self.name!r} failed when asked for its move: {error!r}") from error
 
     def _refusal(self, reason: str) -> AgentError:
@@ -152,7 +155,7 @@ def _shaped(probabilities: Any, shape: tuple[int, ...]) -> Array:
     array = np.asarray(probabilities)
     if array.shape != shape:
         raise ValueError(f"action probabilities must be an array of shape {shape}, not {array.shape}")
-    return np.require(array, float, "CW")
+    return np.require(array, float, ["C", "W"])
 
 
 def _is_trusted(agent: Any) -> bool:

@@ -40,7 +40,8 @@ def exploitability(agent: Any, rules: Rules | str) -> float:
 def best_response(agent: Any, rules: Rules | str) -> BestResponse:
     """The best response as an agent. Its `value` is the exploitability."""
     rules = game_rules(rules)
-    books, value = {}, 0.0
+    books: dict[tuple[int, int], Book] = {}
+    value = 0.0
     for walker, dealers, upcard in _played_trees(agent, rules):
         value += sum(walker.value(seat) * _weight(dealers) for seat in range(PLAYERS))
         legal = np.bitwise_count(walker.tree.vectors.legal)[:, None] > _SLOTS

@@ -78,8 +78,7 @@ class _Solver:
         self.walker, self.iterations = Walker(tree), 0
         self.regrets, self.totals = np.zeros((2, tree.views, MOST_ACTIONS))
         choices = np.bitwise_count(tree.vectors.legal)[:, None]
-        self.uniform = (np.arange(MOST_ACTIONS) < choices) / np.maximum(choices, 1)
-        self.policy = self.uniform.copy()
+        self.policy = (np.arange(MOST_ACTIONS) < choices) / np.maximum(choices, 1)
 
     def iterate(self, count: int) -> None:
         walker = self.walker

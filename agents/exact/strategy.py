@@ -54,6 +54,8 @@ class StrategyAgent(Agent):
     An upcard without a book is played as the spade of its rank, with the two suits exchanged.
     """
 
+    _thread_safe = True
+
     def __init__(self, rules: Rules, books: Mapping[tuple[int, int], Book], name: str) -> None:
         self.trained_rules, self.name = rules, name
         self._index = _index(books)

@@ -5,13 +5,15 @@ import json
 
 import gymnasium as gym
 import pytest
-from sb3_contrib import MaskablePPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecNormalize
 
 from scat_agents.commands import main
 from scat_agents.exact import Solution, exploitability
 from scat_agents.exact.callback import ExploitabilityCallback
+from scat_env.sb3 import ScatVecEnv
 
 
 def test_each_result_carries_the_exploitability(tmp_path, capsys):
@@ -48,6 +50,7 @@ def test_solve_writes_a_file_and_never_overwrites_one(tmp_path, capsys):
     [
         ("evaluate greedy --exploitability", "information states"),
         ("evaluate greedy --exploitability --game medium --games 0", "games must be"),
+        ("evaluate search:prior=greedy --exploitability --game tiny", "has no exact best response"),
         ("evaluate nash", "--game"),
         ("solve medium --rule max_turns=4", "too large"),
         ("solve tiny --rule max_turn=4", "did you mean 'max_turns'"),
@@ -76,3 +79,28 @@ def test_the_callback_logs_a_curve_for_any_algorithm(algorithm, settings, tmp_pa
             float(row["eval/exploitability"]) for row in csv.DictReader(file) if row["eval/exploitability"]
         ]
     assert (logged[0], logged[-1]) == (figures[0], figures[-1])
+
+
+def test_the_callback_refuses_a_recurrent_model_before_it_trains():
+    model = RecurrentPPO("MlpLstmPolicy", gym.make("ScatTiny-v0"), seed=0, device="cpu")
+    with pytest.raises(ValueError, match=r"'RecurrentPPO' has no exact best response.*keeps state"):
+        model.learn(256, callback=ExploitabilityCallback("tiny"))
+    assert model.num_timesteps == 0
+
+
+def test_the_callback_refuses_observations_that_it_cannot_reproduce():
+    model = MaskablePPO("MlpPolicy", VecNormalize(ScatVecEnv(2, episode="hand")), seed=0, device="cpu")
+    with pytest.raises(ValueError, match="norm_obs=False"):
+        model.learn(256, callback=ExploitabilityCallback("tiny"))
+
+
+def test_the_small_config_puts_the_exploitability_on_its_curve(tmp_path):
+    settings = "game=tiny ppo.num_envs=32 evaluation.every=1024 evaluation.games=20 evaluation.final_games=20"
+    changes = [word for setting in settings.split() for word in ("--set", setting)]
+    assert (
+        main(["train", "small", "--steps", "2048", "--threads", "1", "--out", str(tmp_path), *changes]) == 0
+    )
+    points = json.loads((tmp_path / "curve.json").read_text())["points"]
+    exact = {point["steps"]: -point["mean_reward"] for point in points if point["against"] == "best response"}
+    assert list(exact) == [1024, 2048]
+    assert exact[2048] == pytest.approx(exploitability(tmp_path, "tiny"), abs=1e-12)

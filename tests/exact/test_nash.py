@@ -27,23 +27,34 @@ def test_nash_is_as_hard_to_exploit_as_its_file_says(game):
     assert measured == pytest.approx(packaged_solution(game).exploitability, abs=1e-12)
 
 
-def test_nash_needs_its_mixing():
+@pytest.mark.parametrize("game", ["tiny", "small"])
+def test_nash_needs_its_mixing(game):
+    nash = load("nash")
+
     class Likeliest(Agent):
         def act_batch(self, views):
-            return load("nash").action_probabilities_batch(views).argmax(axis=1)
+            return nash.action_probabilities_batch(views).argmax(axis=1)
 
-    assert exploitability(Likeliest(), "tiny") > 0.01
+    assert exploitability(Likeliest(), game) > 10 * packaged_solution(game).exploitability
 
 
-def test_nash_beats_the_expert_in_the_arena():
-    assert evaluate("nash", "expert", SMALL_GAMES["small"], games=50_000).ci95[0] > 0.02
+@pytest.mark.parametrize("game", ["small", "medium"])
+def test_nash_beats_greedy_in_the_arena(game):
+    assert evaluate("nash", "greedy", SMALL_GAMES[game], games=50_000).ci95[0] > 0.02
+
+
+def test_the_games_never_change():
+    """Solutions and published figures hold only for these very rules."""
+    decks = {
+        name: (" ".join(rules.ranks), rules.suits, rules.max_turns) for name, rules in SMALL_GAMES.items()
+    }
+    assert decks == {"tiny": ("A 3 7 9", 2, 2), "small": ("A 9 10 K", 3, 3), "medium": ("A 7 8 9 10 K", 3, 3)}
 
 
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        (Rules(episode="hand"), "deck of 52 cards.*tiny and small"),
-        (SMALL_GAMES["medium"], "deck of 18 cards"),
+        (Rules(episode="hand"), "deck of 52 cards.*tiny, small, medium"),
         (dataclasses.replace(SMALL_GAMES["small"], min_knock=17), "made for small.*with min_knock=17"),
     ],
 )
