@@ -130,18 +130,18 @@ class A2CConfig(Section):
 
 class DQNConfig(Section):
     num_envs: Count = 256
-    buffer_size: Count = 50_000
+    buffer_size: Count = 20_000
     learning_starts: Whole = 2_000
-    batch_size: Count = 256
+    batch_size: Count = 384
     train_freq: Count = 1
     gradient_steps: Count = 1
-    n_steps: Count = 3
-    learning_rate: Ramp = (0.002, 0.0)
+    n_steps: Count = 2
+    learning_rate: Ramp = (0.004, 0.0)
     gamma: Fraction = 1.0
-    target_update_interval: Count = 2_000
+    target_update_interval: Count = 1_000
     tau: Annotated[Fraction, Field(gt=0)] = 1.0
-    exploration_initial_eps: Fraction = 0.5
-    exploration_final_eps: Fraction = 0.05
+    exploration_initial_eps: Fraction = 0.2
+    exploration_final_eps: Fraction = 0.02
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.3
     max_grad_norm: Positive = 10.0
 
