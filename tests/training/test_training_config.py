@@ -1,0 +1,133 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from scat_agents.commands import main
+from scat_agents.training.config import ALGORITHMS, Config, Section
+from scat_agents.training.config_file import config_text, find_config, read_config
+
+ROOT = Path(__file__).parents[2]
+SAMPLE = '# café\nsteps = 1000\nalgorithm = "dqn"\n[game]\nepisode = "match"\n[dqn]\ngamma = 0.5\n'
+
+
+def read(tmp_path, content, **overrides):
+    file = tmp_path / "config.toml"
+    file.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_config(file, overrides)
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in (ROOT / "configs").glob("*.toml")))
+def test_packaged_config_is_valid_and_survives_being_written_back(name, tmp_path):
+    config = read_config(find_config(name))
+    assert read(tmp_path, config_text(config)) == config
+    assert Config.model_validate(config.model_dump()) == config
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_each_algorithm_has_a_config_of_its_name(name):
+    assert read_config(find_config(name)).algorithm == name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SAMPLE.encode("utf-8-sig"),
+        SAMPLE.encode("utf-16"),
+        SAMPLE.encode("cp1252"),
+        SAMPLE.replace("\n", "\r\n"),
+        SAMPLE.replace("\n", "\r"),
+        SAMPLE.upper(),
+    ],
+    ids=["bom", "utf-16", "cp1252", "crlf", "cr", "upper-case"],
+)
+def test_config_is_read_however_it_was_saved(content, tmp_path):
+    config = read(tmp_path, content)
+    assert config == read(tmp_path, SAMPLE)
+    assert (config.steps, config.algorithm, config.game["episode"], config.dqn.gamma) == (
+        1000,
+        "dqn",
+        "match",
+        0.5,
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("stesp = 5", "did you mean 'steps'"),
+        ("[ppo]\nlerning_rate = 1", "ppo: unknown key 'lerning_rate'; did you mean 'learning_rate'"),
+        ("[game]\nnum_player = 3", "did you mean 'num_players'"),
+        ("[game]\nnum_players = 10", "num_players must be a whole number from 2 to 9"),
+        ("[network]\nkind = 'suit'", "network.kind: .*'suits'"),
+        ("steps = true", "steps: must be a number"),
+        ("steps = 0", "steps: input should be greater"),
+        ("steps = 1\nSTEPS = 2", "given twice"),
+        ("steps = ", "not valid TOML"),
+        ("format = 2", "has format 2"),
+        ("ppo = 3", "ppo: must be a section"),
+        ("[ppo]\nlearning_rate = nan", "ppo.learning_rate"),
+        ("[ppo]\nent_coef = [1, 2, 3]", r"one number, or \[start, end\]"),
+        ("[evaluation]\nfinal_games = 1_000_000_000", "evaluation.final_games"),
+        ("network.kind = 'mlp'\n[[extra_games]]\nnum_players = 3", 'need network.kind = "suits"'),
+        ("algorithm = 'dnq'", "did you mean 'dqn'"),
+        ("algorithm = 3", "unknown algorithm 3"),
+        ("algorithm = 'mine.py'", "name the class too"),
+        ("algorithm = 'dqn'\ndqn.bufer_size = 9", "did you mean 'buffer_size'"),
+        ("algorithm = 'a2c'\na2c.n_epochs = 2", "a2c: unknown key 'n_epochs'"),
+        ("algorithm = 'dqn'\nppo.n_steps = 9", r"does not use \[ppo\]; its settings are under \[dqn\]"),
+        ("algorithm = 'ppo'\ncustom.num_envs = 9", r"does not use \[custom\]"),
+        ("algorithm = 'm:C'\nppo.n_steps = 9\ndqn.tau = 1", r"does not use \[dqn\]"),
+        ("algorithm = 'dqn'\nopponents = 'self'", 'self-play .* needs algorithm = "maskable_ppo", not "dqn"'),
+        ("algorithm = 'a2c'\nopponents = ['greedy', 'Pool']", r"self-play \(opponents.pool\)"),
+        ("algorithm = 'ppo'\n[[extra_games]]", "extra_games needs"),
+        ("algorithm = 'ppo'\nppo.advantage_share = 0.5", "advantage_share needs"),
+        ("algorithm = 'a2c'\nopponents = ['random', 'greedy']\na2c.num_envs = 1", "a2c.num_envs must be"),
+    ],
+)
+def test_mistake_is_named(content, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["defualt"], "did you mean 'default'"),
+        (["--set", "ppo.n_step=3"], "did you mean 'n_steps'"),
+        (["--set", "opponents=gredy"], "did you mean 'greedy'"),
+        (["--set", "evaluation.final_against=exprt"], "did you mean 'expert'"),
+        (["--set", "network.start_from=greedy"], "must name a network"),
+        (["--set", "ppo.n_steps=1000000000"], "GiB of memory"),
+        (["dqn", "--set", "dqn.buffer_size=100000000000"], "dqn.buffer_size"),
+        (["ppo", "--set", "ppo.n_steps=1", "--set", "ppo.num_envs=1"], "ppo could not be made"),
+        (["recurrent_ppo", "--set", "game=tiny", "--set", "evaluation.exploitability=true"], "is recurrent"),
+        (["--resume"], "no run to resume"),
+    ],
+)
+def test_command_refuses_in_one_line_and_writes_nothing(arguments, message, tmp_path, capsys):
+    assert main(["train", *arguments, "--out", str(tmp_path / "run")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (tmp_path / "run").exists()
+
+
+def keys_and_defaults(section, prefix=""):
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from keys_and_defaults(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name, field.default
+
+
+def test_the_manual_lists_every_key_with_its_default():
+    page = (ROOT / "docs/training.md").read_text("utf-8")
+    documented = {}
+    for table in re.findall(r"^\| key \| default \|.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE):
+        for key, default in re.findall(r"^\| `([\w.]+)` \| ?(.*?) \|", table, re.MULTILINE):
+            documented[key] = (
+                tomllib.loads(f"value = {default.strip('`')}")["value"] if "`" in default else None
+            )
+    defaults = keys_and_defaults(Config)
+    assert documented == {key: list(value) if isinstance(value, tuple) else value for key, value in defaults}

@@ -1,0 +1,193 @@
+"""The run folder, and stopping and resuming."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from tiny_runs import ROLLOUT, STEPS, contents, same_weights, tiny, until
+
+from scat_agents import load
+from scat_agents.commands import main
+from scat_agents.networks.run_files import checkpoints_in
+from scat_agents.training.config_file import config_text, read_config
+from scat_agents.training.folder import claimed
+from scat_agents.training.run import Run, train
+
+TRAIN = Path(__file__).parents[2] / "train.py"
+
+
+def resumed(config, folder):
+    return Run(config, folder, True, lambda progress: True)
+
+
+def steps_of(checkpoint):
+    return int(checkpoint.stem.removeprefix("step_"))
+
+
+@pytest.fixture
+def stopped(tmp_path):
+    """A run that was stopped after three rollouts, each with a checkpoint."""
+    assert train(tiny(checkpoint_seconds=1e-9), tmp_path / "run", watch=until(3 * ROLLOUT)) is None
+    return tmp_path / "run"
+
+
+def test_the_folder_explains_the_run(tmp_path, monkeypatch, capsys, pictures):
+    monkeypatch.chdir(tmp_path)
+    config = tiny(evaluation={"every": 2 * ROLLOUT})
+    Path("mine.toml").write_text(config_text(config))
+    Path("runs/mine").mkdir(parents=True)
+    assert main(["train", "mine.toml", "--seed", "5"]) == 0
+    assert "random" in capsys.readouterr().out
+    folder = Path("runs/mine-2")
+    assert read_config(folder / "config.toml") == config.model_copy(update={"seed": 5})
+    versions, curve, evaluation = (
+        json.loads((folder / f"{name}.json").read_text()) for name in ("versions", "curve", "evaluation")
+    )
+    assert versions["format"] == curve["format"] == evaluation["format"] == 1
+    assert {"python", "scat-env", "torch", "stable-baselines3"} <= set(versions)
+    assert [(point["steps"], point["against"]) for point in curve["points"]] == [
+        (256, "greedy"),
+        (512, "greedy"),
+    ]
+    assert [(result["against"], result["games"]) for result in evaluation["results"]] == [("random", 8)]
+    assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert b"eval/greedy" in b"".join(contents(folder / "tensorboard").values())
+    assert same_weights(folder / "model.zip", checkpoints_in(folder)[-1])
+
+
+def test_a_run_is_never_overwritten(finished, capsys):
+    before = contents(finished())
+    assert main(["train", "--out", str(finished())]) == 2
+    assert "add --resume" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="never overwritten"):
+        train(tiny(), finished())
+    assert contents(finished()) == before
+
+
+def test_resuming_does_not_write_into_a_folder_that_is_no_run(tmp_path):
+    (tmp_path / "model.zip").write_text("something else")
+    with pytest.raises(ValueError, match="never overwritten"):
+        train(tiny(), tmp_path, resume=True)
+    assert list(contents(tmp_path).values()) == [b"something else"]
+
+
+def test_two_processes_cannot_share_a_folder(stopped):
+    with claimed(stopped), pytest.raises(ValueError, match="another process"):
+        train(tiny(), stopped, resume=True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_a_process_that_is_stopped_can_be_resumed(number, tmp_path):
+    config, folder = tmp_path / "endless.toml", tmp_path / "run"
+    config.write_text(config_text(tiny(steps=10**9, checkpoint_seconds=0.01, opponents=["self", "pool"])))
+    with subprocess.Popen(
+        [sys.executable, TRAIN, config, "--out", folder],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
+    ) as process:
+        try:
+            while not any(map(steps_of, checkpoints_in(folder))):
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.05)
+            process.send_signal(number)
+            errors = process.communicate()[1]
+        finally:
+            process.kill()
+    assert "Traceback" not in errors
+    if number == signal.SIGINT:
+        assert process.returncode == 130
+        assert f"--resume --out {folder}" in errors
+    last = checkpoints_in(folder)[-1]
+    assert same_weights(resumed(read_config(config), folder).model.policy, last)
+    goal = steps_of(last) + ROLLOUT
+    assert main(["train", "--resume", "--out", str(folder), "--steps", str(goal)]) == 0
+    assert [point["steps"] for point in json.loads((folder / "curve.json").read_text())["points"]] == [goal]
+
+
+def test_what_a_kill_leaves_half_written_is_cleared_away(tmp_path):
+    leftovers = [tmp_path / ".config.toml.77.partial", tmp_path / "checkpoints/.step_1.zip.77.partial"]
+    leftovers[0].touch()
+    train(tiny(), tmp_path, watch=until(0))
+    leftovers[1].touch()
+    train(tiny(), tmp_path, resume=True, watch=until(0))
+    assert not any(file.exists() for file in leftovers)
+
+
+def cut_short(content):
+    return content[: len(content) // 2]
+
+
+def one_byte_changed(content):
+    middle = len(content) // 2
+    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+
+
+def unknown_compression(content):
+    method = content.rindex(b"PK\x01\x02") + 10
+    return content[:method] + b"\x63" + content[method + 1 :]
+
+
+@pytest.mark.parametrize("damage", [cut_short, one_byte_changed, unknown_compression])
+def test_a_damaged_last_checkpoint_gives_way_to_the_one_before(damage, stopped):
+    _, before, last = checkpoints_in(stopped)
+    last.write_bytes(damage(last.read_bytes()))
+    with pytest.warns(UserWarning, match="is damaged"):
+        run = resumed(tiny(), stopped)
+    assert run.progress.steps == 2 * ROLLOUT
+    assert same_weights(run.model.policy, before)
+    with pytest.warns(UserWarning, match="is damaged"):
+        assert same_weights(stopped, before)
+
+
+@pytest.mark.filterwarnings("ignore:.*is damaged")
+def test_a_run_with_only_damaged_checkpoints_does_not_start_again(stopped):
+    for file in checkpoints_in(stopped):
+        file.write_bytes(b"")
+    before = contents(stopped)
+    with pytest.raises(ValueError, match=r"every checkpoint .* is damaged"):
+        train(tiny(), stopped, resume=True)
+    with pytest.raises(ValueError, match=r"every checkpoint .* is damaged"):
+        load(stopped)
+    assert contents(stopped) == before
+
+
+def test_resuming_with_other_settings_is_refused(stopped, capsys):
+    before = contents(stopped)
+    for arguments in (["--seed", "9"], ["--set", "ppo.gamma=0.5"], ["dqn"]):
+        assert main(["train", *arguments, "--resume", "--out", str(stopped)]) == 2
+        assert "was started with other settings" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="does not fit"):
+        train(tiny(network={"width": 32}), stopped, resume=True)
+    assert contents(stopped) == before
+
+
+def test_a_finished_run_can_be_made_longer(finished, tmp_path):
+    folder = shutil.copytree(finished(), tmp_path / "run")
+    train(tiny(steps=2 * STEPS), folder, resume=True, watch=until(STEPS + ROLLOUT))
+    assert same_weights(folder, checkpoints_in(folder)[-1])
+    assert not same_weights(folder, finished())
+
+
+def test_the_pool_survives_a_resume(tmp_path):
+    config = tiny(steps=10**6, opponents=["self", "pool"], pool={"size": 3, "snapshot_every": ROLLOUT})
+    first = Run(config, tmp_path, False, until(4 * ROLLOUT))
+    first.learn()
+    kept, restored = (
+        [weights["mlp_extractor.table.weight"].tolist() for weights in run.pool.snapshots]
+        for run in (first, resumed(config, tmp_path))
+    )
+    assert len(kept) == 3 and kept[0] != kept[1] != kept[2]
+    assert restored == kept
+
+
+def test_a_run_can_start_from_the_weights_of_another(finished, tmp_path):
+    source = str(finished("ppo"))
+    assert same_weights(resumed(tiny(network={"start_from": source}), tmp_path).model.policy, source)
+    with pytest.raises(ValueError, match="has another shape"):
+        train(tiny(network={"start_from": source, "depth": 2}), tmp_path)
