@@ -108,7 +108,7 @@ def read_bits(typing: Any, numbers: Any, start: Any, width: Any, level: Any) -> 
 
 @intrinsic
 def prefetch(typing: Any, array: Any, row: Any) -> Any:
-    """Start to load one record of an array into the cache. The row need not exist."""
+    """Start to load a small row of an array into the cache. The row need not exist."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         whole = context.make_array(array)(context, builder, args[0])
@@ -116,8 +116,8 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
         first = builder.gep(builder.bitcast(whole.data, cgutils.voidptr_t), [builder.mul(args[1], size)])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in range(0, array.dtype.size, _CACHE_LINE):
-            builder.call(hint, [builder.gep(first, [_I32(offset)]), _I32(0), _I32(3), _I32(1)])
+        with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (offset, _):
+            builder.call(hint, [builder.gep(first, [offset]), _I32(0), _I32(3), _I32(1)])
 
     return types.void(array, types.int64), emit
 
