@@ -19,6 +19,8 @@ from .suite import LADDER, SUITE, SUITE_VERSION, Task
 if TYPE_CHECKING:
     from ..training.checkpoints import Progress
 
+_warmed_up: set[str] = set()  # the algorithms that this process has run
+
 
 def measure_references(settings: Record, scratch: Path) -> Output:
     """The result of each scripted agent. Higher is better, so an exploitability has its sign turned."""
@@ -41,6 +43,10 @@ def train_and_measure(settings: Record, scratch: Path) -> Output:
 
     task, config = _task(settings), Config.model_validate(settings["config"])
     require_unchanged(config.algorithm, settings["file_digest"])
+    if config.algorithm not in _warmed_up:
+        # One update that is thrown away, or the first run's times would include loading and compiling.
+        train(config, scratch / "warm-up", watch=lambda progress: progress.steps == 0)
+        _warmed_up.add(config.algorithm)
     clock, folder = _CpuClock(), scratch / "run"
     results = train(config, folder, watch=clock.watch)
     assert results is not None, "the clock never stops a run"

@@ -17,7 +17,7 @@ _FULL: dict[str, Any] = {
     "tasks": tuple(SUITE),
     "steps": 100_000,
     "seeds": 5,
-    "first_seed": 1_000,  # clear of the small seeds that configs are tuned with
+    "first_seed": 31_000,  # clear of the seeds that configs are tuned with
 }
 _QUICK = _FULL | {"tasks": ("heads-up-hand", "four-player-hand", "no-memory"), "steps": 40_000, "seeds": 3}
 

@@ -60,8 +60,8 @@ def report_in(folder):
 
 def test_a_failed_run_is_reported_beside_the_finished_ones(unbroken):
     report = report_in(unbroken)
-    assert [(run["algorithm"], run["seed"]) for run in report["runs"]] == [("sound", 1000), ("sound", 1001)]
-    assert [failure["seed"] for failure in report["failures"]] == [1000, 1001]
+    assert [(run["algorithm"], run["seed"]) for run in report["runs"]] == [("sound", 31000), ("sound", 31001)]
+    assert [failure["seed"] for failure in report["failures"]] == [31000, 31001]
     for failure in report["failures"]:
         assert "it broke" in failure["message"]
         assert "breaks.py" in (unbroken / failure["folder"] / "failure.txt").read_text()
@@ -69,9 +69,9 @@ def test_a_failed_run_is_reported_beside_the_finished_ones(unbroken):
 
 def test_a_runs_folder_holds_the_agent_that_was_scored(unbroken):
     first, second = report_in(unbroken)["runs"]
-    agent = load(unbroken / "runs/sound/no-memory/seed-1000")
+    agent = load(unbroken / "runs/sound/no-memory/seed-31000")
     assert not agent.memory
-    assert first["result"] == evaluate(agent, "expert", games=10_000, seed=1000).mean_reward
+    assert first["result"] == evaluate(agent, "expert", games=10_000, seed=31000).mean_reward
     assert first["result"] != second["result"]
 
 
@@ -80,7 +80,7 @@ def test_a_sweep_that_is_killed_and_started_again_gives_the_same_report(
 ):
     command = [*SCAT, *arguments, "--workers", "1", "--out", str(tmp_path)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sweep:
-        next(line for line in sweep.stderr if "sound on no-memory with seed 1000" in line)
+        next(line for line in sweep.stderr if "sound on no-memory with seed 31000" in line)
         workers = psutil.Process(sweep.pid).children()
         sweep.kill()
         sweep.stderr.read()  # ends only when the workers have, as they hold the pipe too
@@ -97,14 +97,14 @@ def test_the_small_game_is_scored_by_the_exact_best_response(arguments, tmp_path
     monkeypatch.setitem(SUITE, "exploitability", cheaper)
     assert main([*arguments[:3], "--tasks", "exploitability", *ONE_RUN, "--out", str(tmp_path)]) == 0
     (reported,) = report_in(tmp_path)["exploitability"]
-    agent = load(tmp_path / "runs/sound/exploitability/seed-1000")
+    agent = load(tmp_path / "runs/sound/exploitability/seed-31000")
     assert reported["value"] == pytest.approx(exploitability(agent, "tiny"))
 
 
 def test_a_held_out_score_comes_from_rivals_that_training_never_met(arguments, tmp_path):
     assert main([*arguments[:3], "--tasks", "held-out", *ONE_RUN, "--out", str(tmp_path)]) == 0
     (run,) = report_in(tmp_path)["runs"]
-    stored = json.loads((tmp_path / "runs/sound/held-out/seed-1000/result.json").read_text())
+    stored = json.loads((tmp_path / "runs/sound/held-out/seed-31000/result.json").read_text())
     assert stored["settings"]["config"]["opponents"] == {"greedy": 1}
     assert run["result"] == pytest.approx((run["against"]["cautious"] + run["against"]["reckless"]) / 2)
 
