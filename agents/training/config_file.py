@@ -34,6 +34,8 @@ def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Confi
     """`overrides` maps dotted keys, such as `ppo.n_steps`, to values that replace the file's."""
     try:
         settings = _with_lower_case_keys(tomllib.loads(_decode(path.read_bytes())))
+        if not settings:  # more likely a failed copy than a wish for every default
+            raise ValueError("the file has no settings")
         for dotted, value in (overrides or {}).items():
             _override(settings, dotted, value)
         return Config.model_validate({"game": {}, **settings})

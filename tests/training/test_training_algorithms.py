@@ -10,11 +10,12 @@ from tiny_runs import ROLLOUT, STEPS, same_weights, some_observations, tiny, unt
 
 from scat_agents import load
 from scat_agents.evaluation import evaluate
+from scat_agents.exact import exploitability
 from scat_agents.training.config_file import config_text, find_config, read_config
 from scat_agents.training.learner import build_model
 from scat_agents.training.recurrent_arena import evaluate_recurrent
 from scat_agents.training.run import Run, train
-from scat_env import NUM_ACTIONS, Game, Rules
+from scat_env import NUM_ACTIONS, SMALL_GAMES, Game, Rules
 from scat_env.sb3 import ScatVecEnv
 
 CLASSES = {"maskable_ppo": MaskablePPO, "ppo": PPO, "a2c": A2C, "dqn": DQN, "recurrent_ppo": RecurrentPPO}
@@ -183,6 +184,11 @@ def test_copies_of_a_recurrent_agent_share_weights_but_no_state(recurrent):
     twin.act(game.view(game.to_move))
     assert twin.policy is recurrent.policy
     assert twin._state.any() and recurrent._state is None
+
+
+def test_a_recurrent_agent_has_no_exact_exploitability(finished):
+    with pytest.raises(ValueError, match="state"):
+        exploitability(load(finished("recurrent_ppo")), SMALL_GAMES["tiny"])
 
 
 def test_a_recurrent_agent_gets_the_same_result_in_batches(recurrent):

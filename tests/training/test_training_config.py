@@ -56,6 +56,7 @@ def test_config_is_read_however_it_was_saved(content, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        ("", "has no settings"),
         ("stesp = 5", "did you mean 'steps'"),
         ("[ppo]\nlerning_rate = 1", "ppo: unknown key 'lerning_rate'; did you mean 'learning_rate'"),
         ("[game]\nnum_player = 3", "did you mean 'num_players'"),
