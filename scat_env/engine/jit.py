@@ -10,6 +10,7 @@ import inspect
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,6 +28,7 @@ _INNER_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True}
 _ENGINE = Path(__file__).parent
 _CONSTANTS = [_ENGINE.parent / name for name in ("cards.py", "observation.py", "rules.py")]
 _LOCK_SECONDS = 10
+_config_lock = threading.RLock()  # numba's settings are global, and the arena's threads may compile
 _compiled_modules: set[str] = set()
 _rule_folders: dict[int, Path] = {}  # by the rule's id
 
@@ -79,12 +81,13 @@ def _cache_for(function: Callable[..., Any]) -> Iterator[bool]:
     _compiled_modules.add(function.__module__)
     imported = {_rule_folders.get(id(value), _ENGINE) for value in function.__globals__.values()}
     folder = _cache_folder(frozenset({_ENGINE, Path(inspect.getfile(function)).parent, *imported}))
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder or users_folder
-    try:
-        yield folder is not None
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    with _config_lock:
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = folder or users_folder
+        try:
+            yield folder is not None
+        finally:
+            numba.config.CACHE_DIR = users_folder
 
 
 @functools.cache
