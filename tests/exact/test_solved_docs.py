@@ -1,0 +1,34 @@
+"""docs/solved.md agrees with the product."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from scat_agents.exact import exploitability
+from scat_agents.exact.nash import packaged_solution
+from scat_env import SMALL_GAMES
+
+PAGE = (Path(__file__).parents[2] / "docs" / "solved.md").read_text(encoding="utf-8")
+EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_the_examples_run_and_their_assertions_hold(example, tmp_path, monkeypatch):
+    if "pyspiel" in example:
+        pytest.importorskip("pyspiel")
+    monkeypatch.chdir(tmp_path)
+    assert "assert " in example
+    exec(example, {})
+
+
+@pytest.mark.parametrize("game", SMALL_GAMES)
+def test_the_values_are_those_of_the_packaged_solutions(game):
+    solution = packaged_solution(game)
+    low, high = solution.bounds
+    assert f"| {solution.value:+.5f} | {low:+.5f} to {high:+.5f} | {solution.exploitability:.6f} |" in PAGE
+
+
+@pytest.mark.parametrize("agent", ["random", "greedy", "expert"])
+def test_the_exploitabilities_are_up_to_date(agent):
+    assert f"| `tiny` | `{agent}` | {exploitability(agent, 'tiny'):.4f} |" in PAGE
