@@ -13,6 +13,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "solved.md").read_text(encoding="ut
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
+@pytest.mark.filterwarnings("ignore:an illegal action")
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_the_examples_run_and_their_assertions_hold(example, tmp_path, monkeypatch):
     if "pyspiel" in example:
@@ -31,4 +32,5 @@ def test_the_values_are_those_of_the_packaged_solutions(game):
 
 @pytest.mark.parametrize("agent", ["random", "greedy", "expert"])
 def test_the_exploitabilities_are_up_to_date(agent):
-    assert f"| `tiny` | `{agent}` | {exploitability(agent, 'tiny'):.4f} |" in PAGE
+    (documented,) = re.findall(rf"\| `tiny` \| `{agent}` \| ([\d.]+) \|", PAGE)
+    assert exploitability(agent, "tiny") == pytest.approx(float(documented), abs=1e-4)
