@@ -82,7 +82,7 @@ def train(network: Network, steps: int, seed: int) -> None:
         action_space=envs.action_space[0],
         action_scaling=False,
     )
-    optimizer = AdamOptimizerFactory(lr=0.005)
+    optimizer = AdamOptimizerFactory(lr=0.01)
     ppo = SelfPlayPPO(
         policy=policy, critic=Critic(network), optim=optimizer, gamma=1.0, gae_lambda=0.8, ent_coef=0.02
     )

@@ -26,7 +26,7 @@ def train(network: Network, steps: int, seed: int) -> None:
     critic = TensorDictModule(lambda vectors: network(vectors)[1][..., None], [VECTOR], ["state_value"])
     estimate_advantages = GAE(gamma=1.0, lmbda=0.9, value_network=critic, time_dim=0, deactivate_vmap=True)
     ppo_loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02, normalize_advantage=True, functional=False)
-    optimizer = torch.optim.Adam(network.parameters(), lr=0.005)
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
 
     policy = TensorDictModule(actor, in_keys=["seats"], out_keys=["seats"])
     collector = Collector(
