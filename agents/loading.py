@@ -26,10 +26,10 @@ def _champion() -> Any:
     return load_champion()
 
 
-def _nash() -> Any:
+def _nash(file: str | None = None) -> Any:
     from .exact import NashAgent
 
-    return NashAgent()
+    return NashAgent(file)
 
 
 _BY_NAME: dict[str, Callable[..., Any]] = {

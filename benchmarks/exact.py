@@ -14,7 +14,7 @@ from scat_agents import Agent, load
 from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import best_response, exploitability
-from scat_agents.exact.nash import packaged_solution
+from scat_agents.exact.nash import PACKAGED, packaged_solution
 from scat_agents.exact.questions import Questioner
 from scat_agents.exact.response import play_out
 from scat_agents.exact.tree import PublicTree
@@ -148,6 +148,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.part == "openspiel" and arguments.games != ["tiny"]:
         parser.error("OpenSpiel can walk only tiny")
+    if arguments.part == "nash" and not set(arguments.games) <= set(PACKAGED):
+        parser.error(f"nash comes with {' and '.join(PACKAGED)} only")
     torch.set_num_threads(1)
     agents = [random_network() if name == RANDOM_NETWORK else load(name) for name in arguments.agents]
     for agent in agents:

@@ -141,6 +141,9 @@ class PythonSeats:
     def choose(self, rows: Array, views: ViewBatch) -> Array:
         if self.batched:
             return self._choose_together(rows, views)
+        if _offers(self.agent, "_act_together", "act"):  # a recurrent network: many states, one pass
+            seats = zip(rows.tolist(), views._records["seat"].tolist(), strict=True)
+            return self.agent._act_together([self._copy_for(*seat) for seat in seats], views)
         actions = np.empty(len(rows), np.int64)
         for place, view in enumerate(views):
             row = int(rows[place])

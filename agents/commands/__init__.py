@@ -1,7 +1,7 @@
 """The `scat` command. These modules handle arguments and printing only."""
 
 import argparse
-import importlib.util
+import importlib
 import os
 import sys
 import warnings
@@ -10,8 +10,7 @@ from types import ModuleType
 
 from .arguments import INTERRUPTED, Parser
 
-_PLANNED = ("train", "evaluate", "exploit", "export", "solve", "benchmark", "tournament", "play", "replay")
-_COMMANDS = tuple(name for name in _PLANNED if importlib.util.find_spec(f".{name}", __package__))
+_COMMANDS = ("train", "evaluate", "exploit", "export", "solve", "benchmark", "tournament", "play", "replay")
 _BAD_INPUT = 2
 
 

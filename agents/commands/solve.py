@@ -11,7 +11,7 @@ from scat_env.rules import rules_from
 from ..exact import solve
 from ..exact.solver import DEFAULT_ITERATIONS, DEFAULT_TARGET
 from .arguments import count, setting
-from .evaluate import require_writable
+from .outputs import require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,11 @@ from ..base import Agent
 from .solution import Solution
 from .strategy import StrategyAgent, differences
 
+PACKAGED = ("tiny", "small")  # medium's solution takes 6 MB
+
 
 class NashAgent(Agent):
-    """Plays an equilibrium of tiny, small or medium; or the one in a `file` that `scat solve` wrote."""
+    """Plays an equilibrium of tiny or small; or the one in a `file` that `scat solve` wrote."""
 
     name = "nash"
     _thread_safe = True
@@ -35,16 +37,16 @@ class NashAgent(Agent):
     def _strategy(self, rules: Rules) -> StrategyAgent:
         if self._own:
             return self._own
-        for game, solved in SMALL_GAMES.items():
-            if rules == solved:
+        for game in PACKAGED:
+            if rules == SMALL_GAMES[game]:
                 return _packaged(game)
-        alike = [solved for solved in SMALL_GAMES.values() if solved.deck == rules.deck]
+        alike = [SMALL_GAMES[game] for game in PACKAGED if SMALL_GAMES[game].deck == rules.deck]
         problem = (
             differences(alike[0], rules) if alike else f"cannot play with a deck of {len(rules.deck)} cards"
         )
         raise ValueError(
-            f"nash {problem}: it knows only the games {', '.join(SMALL_GAMES)} (choose one with --game), "
-            "and `scat solve` solves other small ones"
+            f"nash {problem}: it knows only the games {', '.join(PACKAGED)} (choose one with --game), "
+            "and for another small one `scat solve --out FILE` makes the agent nash:file=FILE"
         )
 
 

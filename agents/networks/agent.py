@@ -115,9 +115,9 @@ class RecurrentAgent(PolicyPlayer):
     def act(self, view: View) -> int:
         if not view.legal_actions:
             raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
-        return int(self.act_together([self], ViewBatch.of([view]))[0])
+        return int(self._act_together([self], ViewBatch.of([view]))[0])
 
-    def act_together(self, copies: Sequence["RecurrentAgent"], views: ViewBatch) -> Array:
+    def _act_together(self, copies: Sequence["RecurrentAgent"], views: ViewBatch) -> Array:
         """What each copy of this agent would do at its view, in one pass through the network."""
         layers, _, units = self.policy.lstm_hidden_state_shape
         blank, device = np.zeros((2, layers, units), np.float32), self.policy.device

@@ -28,7 +28,6 @@ from .curve import draw_curve, write_curve
 from .folder import CONFIG_FILE, claimed, describe_run, require_unused
 from .learner import build_model, copy_starting_weights, seat_tables
 from .ppo import TablePPO
-from .recurrent_arena import evaluate_recurrent
 
 BEST_RESPONSE = "best response"  # on the curve: the exact exploitability, with its sign turned
 
@@ -182,8 +181,6 @@ class Run(BaseCallback):
 
     def _evaluate(self, name: str, games: int, purpose: str) -> Result:
         rival, seed = self.rivals[name], self.config.seed
-        if isinstance(self.agent, RecurrentAgent):
-            return evaluate_recurrent(self.agent, rival, self.rules, games, seed, purpose)
         return evaluate(
             self.agent, rival, self.rules, games=games, seed=seed, threads=self.threads, purpose=purpose
         )

@@ -8,7 +8,7 @@ import pytest
 
 from scat_agents import Agent, load
 from scat_agents.evaluation import evaluate
-from scat_agents.exact import NashAgent, Solution, exploitability, solution, solve
+from scat_agents.exact import Solution, exploitability, solution, solve
 from scat_agents.exact.nash import packaged_solution
 from scat_env import SMALL_GAMES, Rules
 
@@ -38,7 +38,7 @@ def test_nash_needs_its_mixing(game):
     assert exploitability(Likeliest(), game) > 10 * packaged_solution(game).exploitability
 
 
-@pytest.mark.parametrize("game", ["small", "medium"])
+@pytest.mark.parametrize("game", ["tiny", "small"])
 def test_nash_beats_greedy_in_the_arena(game):
     assert evaluate("nash", "greedy", SMALL_GAMES[game], games=50_000).ci95[0] > 0.02
 
@@ -54,7 +54,8 @@ def test_the_games_never_change():
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
-        (Rules(episode="hand"), "deck of 52 cards.*tiny, small, medium"),
+        (Rules(episode="hand"), "deck of 52 cards.*tiny, small"),
+        (SMALL_GAMES["medium"], "scat solve --out FILE"),
         (dataclasses.replace(SMALL_GAMES["small"], min_knock=17), "made for small.*with min_knock=17"),
     ],
 )
@@ -70,7 +71,7 @@ def test_the_solver_reaches_its_target_and_brackets_the_value(solved):
 
 def test_a_saved_solution_plays_every_suit_and_dealer_as_solved(solved, tmp_path):
     solved.save(tmp_path / "solved.safetensors")
-    agent = NashAgent(tmp_path / "solved.safetensors")
+    agent = load(f"nash:file={tmp_path / 'solved.safetensors'}")
     assert exploitability(agent, agent.trained_rules) == pytest.approx(solved.exploitability, abs=1e-12)
 
 

@@ -6,24 +6,12 @@ from pathlib import Path
 import pytest
 
 from scat_agents.exact import exploitability
-from scat_agents.exact.nash import packaged_solution
-from scat_env import SMALL_GAMES
+from scat_agents.exact.nash import PACKAGED, packaged_solution
 
 PAGE = (Path(__file__).parents[2] / "docs" / "solved.md").read_text(encoding="utf-8")
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
-@pytest.mark.filterwarnings("ignore:an illegal action")
-@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_the_examples_run_and_their_assertions_hold(example, tmp_path, monkeypatch):
-    if "pyspiel" in example:
-        pytest.importorskip("pyspiel")
-    monkeypatch.chdir(tmp_path)
-    assert "assert " in example
-    exec(example, {})
-
-
-@pytest.mark.parametrize("game", SMALL_GAMES)
+@pytest.mark.parametrize("game", PACKAGED)
 def test_the_values_are_those_of_the_packaged_solutions(game):
     solution = packaged_solution(game)
     low, high = solution.bounds

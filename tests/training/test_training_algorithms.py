@@ -13,7 +13,6 @@ from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
 from scat_agents.training.config_file import config_text, find_config, read_config
 from scat_agents.training.learner import build_model
-from scat_agents.training.recurrent_arena import evaluate_recurrent
 from scat_agents.training.run import Run, train
 from scat_env import NUM_ACTIONS, SMALL_GAMES, Game, Rules
 from scat_env.sb3 import ScatVecEnv
@@ -193,8 +192,8 @@ def test_a_recurrent_agent_has_no_exact_exploitability(finished):
 
 def test_a_recurrent_agent_gets_the_same_result_in_batches(recurrent):
     rules, rival = Rules(lives=1, max_turns=8), load("greedy")
-    together = evaluate_recurrent(recurrent, rival, rules, 15, 3, "tuning")
-    assert together == evaluate(recurrent, rival, rules, games=15, seed=3, purpose="tuning")
+    together = evaluate(recurrent, rival, rules, games=16)
+    assert together.ci95 == evaluate(OwnState(recurrent.policy), rival, rules, games=16).ci95
 
 
 @each_algorithm
