@@ -1,6 +1,7 @@
 """One piece of work, and what comes of it."""
 
 import contextlib
+import gc
 import os
 import tempfile
 import traceback
@@ -50,3 +51,5 @@ def attempt(job: Job, working_folder: str) -> Output | Failure:
             at_fault = error.agent if isinstance(error, AgentError) else None
             # The folder's random name would make two reports differ.
             return Failure(message.replace(scratch, "SCRATCH"), traceback.format_exc(), at_fault)
+        finally:
+            gc.collect()  # a model lies in a reference cycle, and its buffers would pile up from job to job

@@ -1,8 +1,10 @@
 """Running jobs and keeping their results, whatever the jobs are."""
 
+import gc
 import importlib.util
 import json
 import socket
+import weakref
 
 import pytest
 
@@ -49,6 +51,20 @@ def test_a_result_that_cannot_be_read_is_named_and_left_alone(tmp_path, content,
     with pytest.raises(ValueError, match=rf"result\.json {words}"):
         run(tmp_path, square)
     assert (tmp_path / "0" / "result.json").read_text() == content
+
+
+def test_what_a_job_leaves_in_a_reference_cycle_is_freed_before_the_next(tmp_path):
+    left = []
+
+    def litter(settings, scratch):
+        model = type("Model", (), {})()
+        model.callback = model
+        left.append(weakref.ref(model))
+        gc.collect()  # ages it, as a long run does
+        return Output({})
+
+    run(tmp_path, litter)
+    assert left[0]() is None
 
 
 def test_a_folder_with_other_contents_is_refused(tmp_path):
