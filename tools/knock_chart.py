@@ -15,6 +15,7 @@ from scat_env.rules import MAX_SCORE
 
 TABLE_SIZES = (2, 3, 4, 6, 9)
 TURNS = range(1, 9)
+SCORES = range(13, MAX_SCORE)
 GAINS = {
     "no gain": range(-MAX_SCORE, 1),
     "1–2": range(1, 3),
@@ -48,13 +49,13 @@ class Watched(Agent):
         self.takes.update(zip(gains[drew].tolist(), (chosen[drew] == TAKE_DISCARD).tolist(), strict=True))
         return actions
 
+    def share_knocked(self, turn: int, score: int) -> float:
+        yes, no = self.knocks[turn, score, True], self.knocks[turn, score, False]
+        return yes / (yes + no) if yes + no >= FEWEST_CASES else np.nan
+
     def knocks_from(self, turn: int) -> int | None:
         """The lowest score with which it knocks more often than not."""
-        for score in range(MAX_SCORE):
-            yes, no = self.knocks[turn, score, True], self.knocks[turn, score, False]
-            if yes + no >= FEWEST_CASES and yes > no:
-                return score
-        return None
+        return next((score for score in range(MAX_SCORE) if self.share_knocked(turn, score) > 0.5), None)
 
     def share_taken(self, gains: range) -> float:
         yes, no = (sum(self.takes[gain, taken] for gain in gains) for taken in (True, False))
@@ -69,18 +70,16 @@ def watch(agent: Agent, players: int, hands: int) -> Watched:
 
 
 def draw(name: str, tables: dict[int, Watched], file: Path) -> None:
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
-    axes = figure.subplots()
-    for players, watched in tables.items():
-        scores = [watched.knocks_from(turn) or np.nan for turn in TURNS]
-        axes.plot(TURNS, scores, marker="o", label=f"{players} players")
-    axes.set(
-        xlabel="your turn in the hand", ylabel="knock with this score or more", title=f"When {name} knocks"
-    )
-    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(file, dpi=110)
+    figure = Figure(figsize=(11, 4.4), layout="constrained")
+    panels = figure.subplots(1, len(tables), sharey=True)
+    for axes, (players, watched) in zip(panels, tables.items(), strict=True):
+        shares = [[100 * watched.share_knocked(turn, score) for turn in TURNS] for score in SCORES]
+        mesh = axes.pcolormesh(TURNS, SCORES, shares, cmap="YlGnBu", vmin=0, vmax=100)
+        axes.set(title=f"{players} players", xlabel="its turn", xticks=TURNS, yticks=SCORES, facecolor="0.85")
+    panels[0].set_ylabel("its score")
+    figure.colorbar(mesh, ax=panels, label="% of turns (grey: too few cases)")
+    figure.suptitle(f"How often {name} knocks", parse_math=False)
+    figure.savefig(file, dpi=100)
 
 
 def print_table(header: list[str], rows: dict[int, list[str]]) -> None:

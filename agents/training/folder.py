@@ -9,16 +9,13 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ..storage import write_atomically
+from ..storage import LOCK_FILE, held_alone, write_atomically
 from .config import Config
 from .config_file import config_text
 
 CONFIG_FILE = "config.toml"
 RUNS = Path("runs")
 VERSIONS_FORMAT = 1
-_LOCK = ".lock"
 _HALF_WRITTEN = ".*.[0-9]*.partial"  # what a kill leaves of `write_atomically`
 _LIBRARIES = (
     "scat-env",
@@ -53,7 +50,7 @@ def latest_folder(name: str) -> Path:
 
 
 def _is_leftover(file: Path) -> bool:
-    return file.name == _LOCK or file.match(_HALF_WRITTEN)
+    return file.name == LOCK_FILE or file.match(_HALF_WRITTEN)
 
 
 def require_unused(folder: Path) -> None:
@@ -64,18 +61,10 @@ def require_unused(folder: Path) -> None:
 
 @contextlib.contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another process is training in {folder}") from None
-    try:
+    with held_alone(folder, "training"):
         for file in list(folder.rglob(_HALF_WRITTEN)):
             file.unlink()
         yield
-    finally:
-        lock.release()
 
 
 def describe_run(folder: Path, config: Config) -> None:
