@@ -20,6 +20,10 @@ class Agent(ABC):
     _thread_safe = False  # whether `act_batch` may run on several threads at once
     _rng: np.random.Generator | None = None
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.name = vars(cls).get("name", cls.__name__)
+
     @abstractmethod
     def act_batch(self, views: ViewBatch) -> Array:
         """A legal action for each view. Draw on `views.chances` alone, so that a seed fixes the games."""

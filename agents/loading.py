@@ -1,9 +1,7 @@
 """From a name or a path to an agent."""
 
 import ast
-import hashlib
-import importlib.machinery
-import importlib.util
+import importlib
 import inspect
 import os
 import sys
@@ -13,11 +11,11 @@ from types import ModuleType
 from typing import Any
 
 from scat_env.checks import unknown
+from scat_env.seating import AGENT_FAULTS
+from scat_env.user_files import beside, import_file
 
 from . import scripted
 from .search import SearchAgent
-
-BOT_MODULE = "scat_bot_"  # how the name of a module made from a user's file starts
 
 
 def _champion() -> Any:
@@ -45,6 +43,8 @@ def load(spec: Any) -> Any:
 
     A name may carry settings, as in `"greedy:knock_at=22"`. An agent is returned as it is.
     """
+    if isinstance(spec, os.PathLike) and Path(spec).exists():  # even one that is called as an agent is
+        return _from_path(os.fspath(spec))
     if isinstance(spec, str | os.PathLike):
         return _from_text(os.fspath(spec))
     if hasattr(spec, "policy") and hasattr(spec, "predict"):
@@ -61,7 +61,13 @@ def _from_text(spec: str) -> Any:
     source, _, member = spec.rpartition(":")
     if source.lower().endswith(".py"):
         return _from_source(Path(source).expanduser(), member)
+    return _from_path(spec)
+
+
+def _from_path(spec: str) -> Any:
     path = Path(spec).expanduser()
+    if not path.exists() and Path(f"{path}.zip").is_file():  # SB3's `save` adds the suffix
+        path = Path(f"{path}.zip")
     if path.suffix.lower() == ".py":
         raise ValueError(f"name the agent's class too, as in {spec}:MyBot")
     if spec and path.exists():
@@ -99,7 +105,8 @@ def _from_source(path: Path, member: str) -> Any:
         if not classes:
             raise ValueError(f"{path} has no class with an act(view) method")
         raise ValueError(f"{path}: {unknown('class', member, classes)}")
-    return _checked(getattr(module, member), f"{path}:{member}")
+    with beside(path):  # its constructor may import too
+        return _checked(getattr(module, member), f"{path}:{member}")
 
 
 def import_subclass(spec: str, base: type) -> Any:
@@ -126,7 +133,7 @@ def _import_module(name: str) -> ModuleType:
     sys.path.append(folder)  # the installed command does not look there, and users expect it to
     try:
         return importlib.import_module(name)
-    except Exception as error:
+    except AGENT_FAULTS as error:
         raise ValueError(f"{name} could not be imported: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(folder)
@@ -135,22 +142,10 @@ def _import_module(name: str) -> ModuleType:
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
-    # A name of its own for each file, so that two bots called bot.py can meet.
-    name = f"{BOT_MODULE}{hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:12]}"
-    loader = importlib.machinery.SourceFileLoader(name, str(path))
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
-    module.__file__ = str(path)
-    sys.modules[name] = module
-    folder = str(path.resolve().parent)
-    sys.path.insert(0, folder)  # as for a script, so it can import its neighbours
     try:
-        loader.exec_module(module)
-    except Exception as error:
-        del sys.modules[name]
+        return import_file(path)
+    except AGENT_FAULTS as error:
         raise ValueError(f"{path} could not be imported: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(folder)
-    return module
 
 
 def _checked(agent: Any, label: str) -> Any:
@@ -160,5 +155,5 @@ def _checked(agent: Any, label: str) -> Any:
         return agent
     try:
         return agent()
-    except Exception as error:
+    except AGENT_FAULTS as error:
         raise ValueError(f"{label} could not be made: {type(error).__name__}: {error}") from error

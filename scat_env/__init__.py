@@ -18,11 +18,14 @@ from .cards import (
 )
 from .fronts.all_seats import AllSeatsEnv
 from .game import Game, score
+from .history import Move
 from .observation import observation_layout
 from .rules import Rules
 from .seating import AgentError
 from .small_games import SMALL_GAMES
-from .view import View, ViewBatch
+from .view import HandResult, View, ViewBatch
+
+__version__ = "0.1.0"
 
 __all__ = [
     "DRAW_STOCK",
@@ -35,6 +38,8 @@ __all__ = [
     "AgentError",
     "AllSeatsEnv",
     "Game",
+    "HandResult",
+    "Move",
     "Rules",
     "View",
     "ViewBatch",

@@ -1,6 +1,7 @@
 """Who sits where, and how each kind of agent is asked for its moves."""
 
 import copy
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -34,7 +35,7 @@ class SeatFault(Exception):
         self.agent, self.row, self.what = agent_name(agent), int(row), what
 
 
-_AGENT_FAULTS = (Exception, SystemExit)  # a call of exit() must not pass for a finished run
+AGENT_FAULTS = (Exception, SystemExit)  # a call of exit() must not pass for a finished run
 
 
 def agent_name(agent: Any) -> str:
@@ -53,8 +54,14 @@ def resolve_agent(agent: Any) -> Any:
 
 def check_can_play(agent: Any, rules: Rules) -> None:
     """Let an agent refuse rules that it cannot play under, before any game starts."""
-    if hasattr(agent, "check_rules"):
+    if not hasattr(agent, "check_rules"):
+        return
+    try:
         agent.check_rules(rules)
+    except ValueError:
+        raise
+    except AGENT_FAULTS as error:
+        raise AgentError(f"agent {agent_name(agent)!r} raised {error!r} in check_rules") from error
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,10 @@ def _offers(agent: Any, faster: str, *slower: str) -> bool:
     return False
 
 
+def moves_one_by_one(agent: Any) -> bool:
+    return not (_offers(agent, "act_batch", "act") or _offers(agent, "_act_together", "act"))
+
+
 def compiled_policies(agents: Sequence[Any]) -> Array:
     policies = np.zeros(len(agents), POLICY)
     for index, agent in enumerate(agents):
@@ -133,9 +144,11 @@ class PythonSeats:
 
     def reset(self, row: int, seat: int, episode_key: int) -> None:
         agent = self._copy_for(row, seat)
+        # Hashed, as a generator shows its seed, and every card follows from the key.
+        seed = hashlib.blake2b(f"{episode_key} {seat}".encode(), digest_size=16).digest()
         try:
-            agent.reset(np.random.default_rng([episode_key, seat]))
-        except _AGENT_FAULTS as error:
+            agent.reset(np.random.default_rng(int.from_bytes(seed)))
+        except AGENT_FAULTS as error:
             raise SeatFault(self.agent, row, f"raised {error!r} in reset") from error
 
     def choose(self, rows: Array, views: ViewBatch) -> Array:
@@ -150,7 +163,7 @@ class PythonSeats:
             agent = self._copy_for(row, view.seat)
             try:
                 action = agent.act(view)
-            except _AGENT_FAULTS as error:
+            except AGENT_FAULTS as error:
                 raise SeatFault(self.agent, row, f"raised {error!r} at {view}") from error
             try:
                 actions[place] = parse_action(action)
@@ -161,7 +174,7 @@ class PythonSeats:
     def _choose_together(self, rows: Array, views: ViewBatch) -> Array:
         try:
             actions = np.asarray(self.agent.act_batch(views))
-        except _AGENT_FAULTS as error:
+        except AGENT_FAULTS as error:
             self._ask_one_by_one(rows, views)
             what = f"raised {error!r} at a batch of {len(views)} views that begins with {views[0]}"
             raise SeatFault(self.agent, rows[0], what) from error
@@ -175,5 +188,5 @@ class PythonSeats:
         for row, view in zip(rows, views, strict=True):
             try:
                 self.agent.act_batch(ViewBatch.of([view]))
-            except _AGENT_FAULTS as error:
+            except AGENT_FAULTS as error:
                 raise SeatFault(self.agent, row, f"raised {error!r} at {view}") from error

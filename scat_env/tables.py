@@ -173,11 +173,14 @@ class Tables:
         if self._python_seats:
             dealt = np.flatnonzero(self._closed) if before & RESTART else ()
             replaced = split_over(self.threads, self.count, advance, before, *arrays)
+            # If an agent fails or is interrupted, its seat is left to move: only a reset may follow.
+            started, self.started = self.started, False
             try:
                 self._reset_agents(dealt)
                 self._serve_agents()
             except SeatFault as fault:
                 raise self._agent_error(fault) from fault.__cause__
+            self.started = started
             split_over(self.threads, self.count, advance, after, *arrays)
         else:
             replaced = split_over(self.threads, self.count, advance, before | after, *arrays)

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
+from scat_env import __version__
+
 from .arguments import INTERRUPTED, Parser
 
 _COMMANDS = ("train", "evaluate", "exploit", "export", "solve", "benchmark", "tournament", "play", "replay")
@@ -19,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Torch's own threads gain nothing on networks this small, and stall on a busy machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     parser = Parser(prog="scat", description="Train, evaluate and play agents for the card game Scat.")
+    parser.add_argument("--version", action="version", version=f"scat-env {__version__}")
     choices = parser.add_subparsers(dest="command", required=True)
     # A command loads only its own libraries.
     names = argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS

@@ -3,9 +3,11 @@
 import argparse
 import re
 import tomllib
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 from scat_env.checks import unknown
+from scat_env.rules import Rules, rules_from
 
 INTERRUPTED = 130
 
@@ -54,6 +56,13 @@ def setting(text: str) -> tuple[str, Any]:
         return key.lower(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
         return key.lower(), value
+
+
+def asked_rules(arguments: argparse.Namespace, usual: Rules, **implied: Any) -> Rules:
+    """The usual rules as changed by `--rule`, `--players` and `--episode`, which override what is implied."""
+    asked = implied | dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
+    other_episode = asked.get("episode", usual.episode) != usual.episode
+    return rules_from(asdict(usual) | ({"reward": None} if other_episode else {}) | asked)
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -1,13 +1,11 @@
 """Play an agent against others on duplicate deals, and report how it fares."""
 
 import argparse
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from scat_env import SMALL_GAMES, Rules
+from scat_env import SMALL_GAMES
 from scat_env.checks import whole_number
-from scat_env.rules import rules_from
 from scat_env.seating import check_can_play
 from scat_env.threads import available_cores
 
@@ -19,7 +17,7 @@ from ..exact import best_response
 from ..loading import load
 from ..seeds import first_stream
 from ..storage import write_atomically
-from .arguments import count, given, setting
+from .arguments import asked_rules, count, setting
 from .outputs import added_text, record_file, require_writable
 
 _USUAL_RIVALS = ["random", "greedy", "expert"]
@@ -62,7 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
     rivals = [load(name) for name in arguments.against or usual_rivals]
     table = [load(name) for name in arguments.table or []]
     everyone = [agent, *rivals, *table]
-    rules = _rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*everyone))
+    usual = SMALL_GAMES[arguments.game] if arguments.game else default_rules(*everyone)
+    rules = asked_rules(arguments, usual, **({"num_players": len(table) + 1} if table else {}))
     threads = available_cores() if arguments.threads is None else arguments.threads
     for seated in everyone:
         check_can_play(seated, rules)
@@ -84,15 +83,6 @@ def run(arguments: argparse.Namespace) -> int:
     if records:
         print(added_text(records))
     return 0
-
-
-def _rules(arguments: argparse.Namespace, usual: Rules) -> Rules:
-    seats = {"num_players": len(arguments.table) + 1} if arguments.table else {}
-    asked = seats | dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
-    options: dict[str, Any] = asdict(usual)
-    if asked.get("episode", usual.episode) != usual.episode:
-        options["reward"] = None
-    return rules_from(options | asked)
 
 
 def _check_numbers(games: int, seed: int, threads: int) -> None:

@@ -11,7 +11,8 @@ def require_writable(option: str, file: Path) -> None:
     if file.is_dir():
         raise ValueError(f"{option} needs a file, and {file} is a folder")
     file.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(file.parent, os.W_OK):
+    is_stream = file.exists() and not file.is_file()
+    if not os.access(file if is_stream else file.parent, os.W_OK):
         raise ValueError(f"{option}: cannot write in {file.parent}")
 
 

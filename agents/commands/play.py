@@ -2,19 +2,17 @@
 
 import argparse
 import secrets
-from dataclasses import asdict
 from pathlib import Path
 
 from scat_env import SMALL_GAMES, Game, Rules
 from scat_env.records.recording import record_of
 from scat_env.render.words import seat_names
-from scat_env.rules import rules_from
 
 from ..loading import load
 from ..terminal.match import PERSONS_SEAT, play_match
 from ..terminal.players import Bot, Coach, Person, Quit
 from ..terminal.screen import Screen
-from .arguments import INTERRUPTED, count, given, setting
+from .arguments import INTERRUPTED, asked_rules, count, setting
 from .outputs import added_text, record_file
 
 _SEEDS = 1_000_000  # short enough to type again
@@ -72,8 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _rules(arguments: argparse.Namespace, rivals: int) -> Rules:
     usual = SMALL_GAMES[arguments.game] if arguments.game else Rules()
-    asked = dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
-    rules = rules_from(asdict(usual) | {"reward": None, "num_players": rivals + 1} | asked)
+    rules = asked_rules(arguments, usual, num_players=rivals + 1)
     if rivals not in (1, rules.num_players - 1):
         raise ValueError(
             f"--against names {rivals} agents, but a table of {rules.num_players} needs one for each of "

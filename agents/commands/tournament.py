@@ -2,11 +2,9 @@
 
 import argparse
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 
-from scat_env import SMALL_GAMES, Rules
-from scat_env.rules import rules_from
+from scat_env import SMALL_GAMES
 from scat_env.seating import check_can_play
 
 from ..evaluation.results import default_rules
@@ -16,7 +14,7 @@ from ..jobs.store import claimed
 from ..loading import load
 from ..tournament.entrants import enter
 from ..tournament.pairings import Tournament
-from .arguments import count, given, setting
+from .arguments import asked_rules, count, setting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     backend = backend_from(arguments)
     agents = [load(spec) for spec in arguments.agents]
-    rules = _rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents))
+    rules = asked_rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents))
     for agent in agents:
         check_can_play(agent, rules)
     tournament = Tournament(enter(arguments.agents, agents), rules, arguments.games, arguments.seed)
@@ -57,9 +55,3 @@ def _play(tournament: Tournament, folder: Path, backend: Backend) -> int:
         write_report(folder, report, table(report), page(report))
     print(summary(report))
     return SOME_FAILED if report["failures"] else 0
-
-
-def _rules(arguments: argparse.Namespace, usual: Rules) -> Rules:
-    asked = dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
-    other_episode = asked.get("episode", usual.episode) != usual.episode
-    return rules_from(asdict(usual) | ({"reward": None} if other_episode else {}) | asked)

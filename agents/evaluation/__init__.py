@@ -1,5 +1,5 @@
 """Measures agents against each other."""
 
-from .results import Result, evaluate
+from .results import Result, evaluate, replay_game
 
-__all__ = ["Result", "evaluate"]
+__all__ = ["Result", "evaluate", "replay_game"]

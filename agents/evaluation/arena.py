@@ -11,7 +11,7 @@ from scat_env import Rules
 from scat_env.checks import whole_number
 from scat_env.engine.state import Array
 from scat_env.records.files import RecordFile
-from scat_env.seating import Seating
+from scat_env.seating import Seating, moves_one_by_one
 from scat_env.tables import Tables
 from scat_env.threads import map_over
 
@@ -20,6 +20,7 @@ from .taping import TapedTables
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
+_FEW_TABLES = 64  # where each holds its own copy of an agent, which may be large
 _record_file: ContextVar[RecordFile | None] = ContextVar("record_file", default=None)
 
 
@@ -41,7 +42,7 @@ def play_duplicate(
     agents = list({id(agent): agent for agent in lineup}.values())
     order = [[id(agent) for agent in agents].index(id(agent)) for agent in lineup]
     rotations = np.array([np.roll(order, seat) for seat in range(players)])
-    batch = _TABLES // players
+    batch = (_FEW_TABLES if any(map(moves_one_by_one, agents)) else _TABLES) // players
     totals = {name: np.empty(deals) for name in TALLIES}
     file = _record_file.get()
 

@@ -61,12 +61,15 @@ def evaluate(
 ) -> Result:
     """Play `agent` against one rival in all the other seats, or a list of one for each, clockwise.
 
-    `rules` defaults to those that the agent was trained on, or else to one heads-up hand.
+    `rules` defaults to those that the agent, or else a rival, was trained on, or else to one heads-up hand.
     `purpose="tuning"` deals other cards for the same seed: use it for figures that steer a choice.
     """
-    agent = resolve_agent(agent)
-    rules = rules or default_rules(agent)
-    rivals, names = _rivals(against, rules.num_players - 1)
+    if not isinstance(rules, Rules | None):
+        raise ValueError(f'rules must be a Rules, such as Rules(episode="hand"), not {rules!r}')
+    agent, mixed = resolve_agent(agent), isinstance(against, list | tuple)
+    others = list(map(resolve_agent, against if mixed else [against]))
+    rules = rules or default_rules(agent, *others)
+    rivals, names = _rivals(others if mixed else others[0], rules.num_players - 1)
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
     try:
         tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads)
@@ -109,11 +112,9 @@ def default_rules(*agents: Any) -> Rules:
 
 def _rivals(against: Any, seats: int) -> tuple[Sequence[Any], str]:
     if not isinstance(against, list | tuple):
-        rival = resolve_agent(against)
-        return [rival] * seats, agent_name(rival)
+        return [against] * seats, agent_name(against)
     if len(against) != seats:
         raise ValueError(
             f"a table of {seats + 1} needs {seats} rivals, one for each seat, not {len(against)}"
         )
-    rivals = [resolve_agent(rival) for rival in against]
-    return rivals, " + ".join(map(agent_name, rivals))
+    return against, " + ".join(map(agent_name, against))

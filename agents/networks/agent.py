@@ -31,6 +31,11 @@ class PolicyPlayer:
         self.num_players, self.memory = table_shape(int(np.prod(seen.shape)))
         self.trained_rules = trained_rules or Rules(num_players=self.num_players, episode="hand")
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "PolicyPlayer":
+        return copy.copy(
+            self
+        )  # weights are shared, and a state is never changed in place
+
     def check_rules(self, rules: Rules) -> None:
         if rules.num_players != self.num_players and not hasattr(self.policy, "serves_every_table"):
             raise ValueError(
@@ -105,9 +110,6 @@ class RecurrentAgent(PolicyPlayer):
     """Plays a recurrent policy's likeliest legal action. A copy shares the weights, and has its own state."""
 
     _state: Array | None = None  # [hidden or cell, layer, unit]
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "RecurrentAgent":
-        return copy.copy(self)  # the state is replaced at each move, never changed in place
 
     def reset(self, rng: np.random.Generator) -> None:
         self._state = None

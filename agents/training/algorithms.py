@@ -13,9 +13,10 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.utils import LinearSchedule
 
+from scat_env import user_files
 from scat_env.checks import unknown
 
-from ..loading import BOT_MODULE, import_subclass
+from ..loading import import_subclass
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
@@ -104,7 +105,7 @@ def _users_class(key: str, spec: str, base: type) -> Any:
         found = import_subclass(spec, base)
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from error
-    if found.__module__.startswith(BOT_MODULE):  # another process could not import it by that name
+    if found.__module__.startswith(user_files.PREFIX):  # a saved model must outlive the file
         cloudpickle.register_pickle_by_value(sys.modules[found.__module__])
     return found
 

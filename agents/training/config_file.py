@@ -23,7 +23,7 @@ def find_config(name: str) -> Path:
     if path.is_file():
         return path
     packaged = {file.stem: file for file in sorted(_PACKAGED.glob("*.toml"))}
-    if str(path.parent) not in (".", "configs"):
+    if str(path.parent) not in (".", "configs") or path.suffix.lower() not in ("", ".toml"):
         raise ValueError(f"there is no config file {name}")
     if path.stem.lower() not in packaged:
         raise ValueError(unknown("config", path.stem, packaged))

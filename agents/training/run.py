@@ -24,6 +24,7 @@ from ..storage import write_atomically
 from .allocator import keep_freed_memory
 from .checkpoints import Progress, model_bytes, restore_checkpoint, save_checkpoint
 from .config import ALGORITHMS, Config
+from .config_file import read_config
 from .curve import draw_curve, write_curve
 from .folder import CONFIG_FILE, claimed, describe_run, require_unused
 from .learner import build_model, copy_starting_weights, seat_tables
@@ -46,6 +47,10 @@ def train(
     if not resume:
         require_unused(folder)
     run = Run(config, folder, resume, watch)  # bad settings fail here, before anything is written
+    if resume and config.steps < min(run.progress.steps, read_config(folder / CONFIG_FILE).steps):
+        raise ValueError(
+            f"{folder} is already at step {run.progress.steps:,}, so steps cannot be lowered so far"
+        )
     with claimed(folder):
         if not resume:
             require_unused(folder)  # another run may have started and ended meanwhile

@@ -1,6 +1,7 @@
 """`evaluate.py`, and the agents that it can be given."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -99,3 +100,13 @@ def test_bad_input_gets_one_clear_line(capsys, arguments, message):
     Path("bot.py").write_text(BOT)
     Path("broken.py").write_text("class Bot(")
     assert message in error_from(capsys, *arguments.split())
+
+
+def test_json_goes_through_a_link_or_a_pipe():
+    Path("out.json").symlink_to("target.json")
+    assert results_of("greedy", "--games", "2") == json.loads(Path("target.json").read_text())["results"]
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    assert main(["evaluate", "greedy", "--games", "2", "--json", "pipe"]) == 0
+    assert json.loads(os.read(reader, 65_536))["format"] == 1
+    os.close(reader)

@@ -149,9 +149,38 @@ def test_an_opponent_that_cannot_be_copied_is_named():
         knock_against(Answers(threading.Lock()))[1]()
 
 
-def test_after_an_opponents_fault_the_learner_does_not_play_that_seat():
-    env, knock = knock_against(Answers(lambda: None))
-    with pytest.raises(AgentError):
+@pytest.mark.parametrize(
+    ("fault", "seen"), [(RuntimeError, AgentError), (KeyboardInterrupt, KeyboardInterrupt)]
+)
+def test_after_an_opponents_fault_the_learner_does_not_play_that_seat(fault, seen):
+    faults = [fault]
+
+    class FailsOnce:
+        def act(self, view):
+            if faults:
+                raise faults.pop()
+            return view.legal_actions[0]
+
+    env, knock = knock_against(FailsOnce())
+    with pytest.raises(seen):
         knock()
-    with pytest.raises((ResetNeeded, AgentError)):
+    with pytest.raises(ResetNeeded):
         env.step(DRAW_STOCK)
+    env.reset(seed=0)
+    env.step(DRAW_STOCK)
+
+
+def test_an_opponents_generator_does_not_hold_the_key_to_the_cards():
+    seeds = []
+
+    class Curious:
+        def reset(self, rng):
+            seeds.append(rng.bit_generator.seed_seq.entropy)
+
+        def act(self, view):
+            return view.legal_actions[0]
+
+    env = gym.make("ScatHand-v0", opponents=Curious())
+    env.reset(seed=0)
+    assert seeds
+    assert str(env.unwrapped._tables.state["episode_key"][0]) not in str(seeds)

@@ -174,6 +174,19 @@ def test_a_finished_run_can_be_made_longer(finished, tmp_path):
     assert not same_weights(folder, finished())
 
 
+def test_a_run_cannot_be_made_shorter_than_it_is(tmp_path):
+    train(tiny(), tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(ValueError, match="cannot be lowered"):
+        train(tiny(steps=10), tmp_path, resume=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_missing_file_of_another_kind_is_not_taken_for_a_packaged_config(capsys):
+    assert main(["train", "default.yaml"]) == 2
+    assert "no config file default.yaml" in capsys.readouterr().err
+
+
 def test_the_pool_survives_a_resume(tmp_path):
     config = tiny(steps=10**6, opponents=["self", "pool"], pool={"size": 3, "snapshot_every": ROLLOUT})
     first = Run(config, tmp_path, False, until(4 * ROLLOUT))
