@@ -5,10 +5,15 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
+import numpy as np
 from pages import publish, table
 
 from scat_agents.evaluation import Result, evaluate
-from scat_env import Rules
+from scat_agents.evaluation.results import Interval, interval
+from scat_agents.search import SearchAgent
+from scat_agents.search.tables import tables_with
+from scat_agents.seeds import first_stream
+from scat_env import Game, Rules
 from scat_env.threads import available_cores
 
 SEED = 31  # no choice was steered by these deals
@@ -21,10 +26,14 @@ def _play(agent: str, against: str, players: int, episode: str, games: int) -> R
     return evaluate(agent, against, rules, games=games, seed=SEED, threads=available_cores())
 
 
-def _lives(result: Result) -> str:
-    low, high = result.ci95
+def _with_margin(mean: float, ci95: Interval) -> str:
+    low, high = ci95
     assert low is not None and high is not None
-    return f"{result.mean_reward:+.4f} ± {(high - low) / 2:.4f}"
+    return f"{mean:+.4f} ± {(high - low) / 2:.4f}"
+
+
+def _lives(result: Result) -> str:
+    return _with_margin(result.mean_reward, result.ci95)
 
 
 def _wins(result: Result) -> str:
@@ -70,8 +79,32 @@ def tables() -> None:
     publish("champion.md", "tables", table(["rivals", "players", "matches", "won", "times its share"], rows))
 
 
+def search(deals: int = 500, futures: int = 200) -> None:
+    """Sums what each of its departures from the champion is worth, given the cards really held.
+
+    That has the same mean as its winnings from the champion, with far less of the luck.
+    """
+    searcher, rng = SearchAgent(), np.random.default_rng(SEED)
+    gains, moves, departures = np.zeros((deals, 2)), 0, 0
+    for deal, seat in np.ndindex(gains.shape):
+        game = Game(Rules(episode="hand"), first_stream("evaluation", SEED) + deal)
+        while game.to_move is not None:
+            view = game.view(game.to_move)
+            usual = searcher.prior.act(view)
+            action = searcher.act(view) if view.seat == seat else usual
+            if action != usual:
+                held = np.tile([sum(1 << card for card in cards) for cards in game.cards], (futures, 1))
+                returns = searcher._roll_out(view, np.array([action, usual]), *tables_with(view, held, rng))
+                gains[deal, seat] += (returns[0] - returns[1]).mean()
+            moves, departures = moves + (view.seat == seat), departures + (action != usual)
+            game.step(action)
+    gain = _with_margin(gains.mean(), interval(gains.mean(axis=1)))
+    row = [f"{gains.size:,}", f"{departures / moves:.1%}", gain]
+    publish("champion.md", "search", table(["hands", "moves changed", "lives a hand gained"], [row]))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (ladder, heads_up, tables)}
+    parts = {part.__name__: part for part in (ladder, heads_up, tables, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=tuple(parts), default=tuple(parts))
     for name in parser.parse_args().only:

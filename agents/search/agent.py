@@ -51,14 +51,16 @@ class SearchAgent(Agent):
         for row in np.flatnonzero(worth_trying.sum(axis=1) > 1).tolist():
             rng = np.random.default_rng(views.chances[row].view(np.uint64))
             moves = np.flatnonzero(worth_trying[row])
-            returns = self._roll_out(views[row], moves, rng)
+            worlds = sample_tables(
+                views[row], rng, max(self.budget // len(moves), _FEWEST_WORLDS), self._model
+            )
+            returns = self._roll_out(views[row], moves, *worlds)
             actions[row] = moves[_best(returns, chances[row, moves], moves.searchsorted(actions[row]))]
         return actions
 
-    def _roll_out(self, view: View, moves: Array, rng: np.random.Generator) -> Array:
+    def _roll_out(self, view: View, moves: Array, tables: Array, logs: Array) -> Array:
         """`[move, world]` is the seat's return. Every move meets the same cards."""
-        worlds = max(self.budget // len(moves), _FEWEST_WORLDS)
-        tables, logs = sample_tables(view, rng, worlds, self._model)
+        worlds = len(tables)
         tables["callers"] = 1 << view.seat  # so that play stops when this seat goes out
         tables, logs = np.tile(tables.view(np.uint8), len(moves)).view(TABLE), np.tile(logs, (len(moves), 1))
         public, policies = tables["public"], compiled_policies([self.prior])
