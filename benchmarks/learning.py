@@ -16,6 +16,7 @@ from scat_agents.training.checkpoints import Progress
 from scat_agents.training.config import Config
 from scat_agents.training.config_file import find_config, read_config
 from scat_agents.training.learner import build_model, seat_tables
+from scat_agents.training.ppo import TablePPO
 from scat_agents.training.run import train
 
 CHECK_GAMES = 10_000
@@ -49,6 +50,7 @@ def network_alone() -> Workload:
     """For each observation, one forward pass as in play, and a forward and a backward pass in each epoch."""
     config = default_config()
     model = build_model(config)
+    assert isinstance(model, TablePPO)
     seat_tables(model, config, threads=1)
     policy, rollout = model.policy, model.rollouts[0]
     rollout.collect(policy)
