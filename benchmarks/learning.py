@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from measuring import Comparison, Workload
+from measuring import Workload
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from scat_agents.evaluation import evaluate
+from scat_agents.evaluation import Result, evaluate
 from scat_agents.networks.policy import logits_and_values
 from scat_agents.training.checkpoints import Progress
 from scat_agents.training.config import Config
@@ -21,7 +21,7 @@ from scat_agents.training.run import train
 
 CHECK_GAMES = 10_000
 SB3_ENVS = 4
-LONGEST_WAIT = 300  # seconds that SB3's defaults are given
+PATIENCE = 12  # SB3's defaults are given this many times our own time
 
 
 def default_config(**overrides: Any) -> Config:
@@ -81,27 +81,27 @@ def our_seconds_to_beat_greedy(seed: int) -> float:
     return beaten[0]
 
 
-def sb3_seconds_to_beat_greedy(seed: int) -> float:
-    """Gives up, and returns the time so far, after LONGEST_WAIT."""
+def sb3_race(seed: int, longest: float) -> tuple[float, Result]:
+    """Trains until it beats `greedy` or the time is up. Returns the seconds, and its last check."""
     model = MaskablePPO("MlpPolicy", make_vec_env("scat_env:ScatHand-v0", SB3_ENVS, seed=seed), seed=seed)
     seconds = 0.0
-    while seconds < LONGEST_WAIT:
+    while True:
         start = time.perf_counter()
         model.learn(model.n_steps * SB3_ENVS, reset_num_timesteps=False)
         seconds += time.perf_counter() - start
-        low = evaluate(model, "greedy", games=CHECK_GAMES, seed=seed, purpose="tuning").ci95[0]
-        if low is not None and low > 0:
-            break
-    return seconds
+        result = evaluate(model, "greedy", games=CHECK_GAMES, seed=seed, purpose="tuning")
+        if seconds >= longest or _is_ahead(result):
+            return seconds, result
 
 
-def race_to_beat_greedy(seeds: int) -> Comparison:
-    """Its rates are wins a second, so that the ratio is how many times sooner ours is."""
-    ours, theirs = zip(
-        *(
-            (1 / our_seconds_to_beat_greedy(seed), 1 / sb3_seconds_to_beat_greedy(seed))
-            for seed in range(seeds)
-        ),
-        strict=True,
-    )
-    return Comparison.of("`train.py`", ours, "MaskablePPO with SB3's defaults", theirs)
+def _is_ahead(result: Result) -> bool:
+    return result.ci95[0] is not None and result.ci95[0] > 0
+
+
+def race_to_beat_greedy(seed: int) -> list[str]:
+    ours = our_seconds_to_beat_greedy(seed)
+    theirs, last = sb3_race(seed, PATIENCE * ours)
+    if _is_ahead(last):
+        return [str(seed), f"{ours:.1f} s", f"{theirs:.0f} s", f"**{theirs / ours:.0f}**"]
+    unfinished = f"stopped at {theirs:.0f} s, on {last.mean_reward:+.2f} lives a hand"
+    return [str(seed), f"{ours:.1f} s", unfinished, f"**over {int(theirs / ours)}**"]

@@ -116,9 +116,8 @@ def training(watch: Stopwatch) -> str:
         rates = [(learning.trainer_rate(longer.seconds), longer.rate(network)) for _ in range(watch.repeats)]
         ours, limit = zip(*rates, strict=True)
         pace = Comparison.of("`train.py`", ours, "its network's passes alone", limit)
-        race = learning.race_to_beat_greedy(seeds=3)
-    sooner = (race.ours, f"{1 / race.our_rate:.1f}", race.peer, f"{1 / race.peer_rate:.1f}", _ratio(race))
-    race_table = table(("ours", "seconds to beat `greedy`", "beside", "seconds", "times sooner"), [sooner])
+        races = [learning.race_to_beat_greedy(seed) for seed in range(3)]
+    race_table = table(("seed", "`train.py` beats `greedy` in", "SB3's defaults", "times sooner"), races)
     return f"{_comparisons([pace])}\n\n{race_table}"
 
 
