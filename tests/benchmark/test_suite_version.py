@@ -2,9 +2,13 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 from scat_agents.benchmark.suite import SUITE, SUITE_VERSION
 from scat_agents.evaluation import evaluate
+from scat_agents.reports.text import estimate_text
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 # If this fails, the suite has changed: give it a new version, and publish new baselines.
 FINGERPRINTS = {1: "34670edd52799c13"}
@@ -19,3 +23,11 @@ def test_the_suite_plays_as_its_version_always_has():
         for task in SUITE.values()
     ]
     assert hashlib.sha256(json.dumps(tasks).encode()).hexdigest()[:16] == FINGERPRINTS[SUITE_VERSION]
+
+
+def test_the_manual_quotes_the_published_report_of_this_suite():
+    report = json.loads((DOCS / "baselines" / "report.json").read_text())
+    manual = (DOCS / "benchmarking.md").read_text("utf-8")
+    assert (report["suite"], report["failures"]) == (SUITE_VERSION, [])
+    for quoted in (report["command"], *(estimate_text(score, ".3f") for score in report["scores"])):
+        assert quoted in manual

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from scat_agents.jobs.job import attempt
 from scat_agents.tournament.entrants import Entrant
 from scat_agents.tournament.pairings import Tournament
 from scat_agents.tournament.presenting import page, summary, table
@@ -18,7 +17,9 @@ def field(names, players=2, games=200, seed=0):
 
 
 def played(tournament):
-    return build_report(tournament, {job.place: attempt(job, ".").record for job in tournament.jobs()})
+    return build_report(
+        tournament, {job.place: job.work(job.settings, None).record for job in tournament.jobs()}
+    )
 
 
 def reported(margins, error=0.01):
