@@ -91,7 +91,7 @@ def test_the_overall_curve_begins_where_every_task_has_been_measured():
 def test_names_stay_text_and_the_page_stands_alone(tmp_path):
     configs = [tmp_path / f"{name}.toml" for name in ("=1+1", "<b>x", '"><u>$\\x$')]
     for config in configs:
-        config.write_text("")
+        config.write_text("format = 1")
     report = report_of(dict.fromkeys(map(str, configs), -0.1), lambda run: run.seed == 2, ["no-memory"])
     text = page(report)
     assert "&lt;b&gt;x" in text and "This is a short budget" in text

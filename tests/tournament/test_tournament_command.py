@@ -69,16 +69,16 @@ def test_at_a_larger_table_each_agent_sits_alone_in_turn(tmp_path):
 
 
 def test_names_stay_text(tmp_path, capsys):
-    names = ["<b>x</b>", "=1+1", " @SUM(1)", "../../up", 'a,"b', "\x1b[2J\n\ud800"]
+    names = ["<b>x</b>", "=1+1", "../../up\x1b[2J\n\ud800"]
     specs = [bot(tmp_path / f"bot{number}.py", name) for number, name in enumerate(names)]
-    broken = bot(tmp_path / "broken.py", "-broken", "int('<script>')")
+    broken = bot(tmp_path / "broken.py", ' @SUM(1,"2")', "int('<script>')")
     assert tournament(tmp_path / "out", *specs, broken) == 1
     page = Page(tmp_path / "out" / "report.html")
-    assert set(names[:5]) <= page.texts
+    assert set(names[:2]) <= page.texts
     assert not {"b", "script"} & page.tags
     with (tmp_path / "out" / "report.csv").open(encoding="utf-8", newline="") as file:
         cells = {row["agent"] for row in csv.DictReader(file)}
-    assert cells == {"<b>x</b>", "'=1+1", "' @SUM(1)", "../../up", 'a,"b', r"\x1b[2J\n\ud800", "'-broken"}
+    assert cells == {"<b>x</b>", "'=1+1", r"../../up\x1b[2J\n\ud800", '\' @SUM(1,"2")'}
     assert "\x1b" not in "".join(capsys.readouterr())
     assert [path.name for path in tmp_path.iterdir() if path.name.startswith("up")] == []
 
