@@ -156,7 +156,13 @@ class PythonSeats:
             return self._choose_together(rows, views)
         if _offers(self.agent, "_act_together", "act"):  # a recurrent network: many states, one pass
             seats = zip(rows.tolist(), views._records["seat"].tolist(), strict=True)
-            return self.agent._act_together([self._copy_for(*seat) for seat in seats], views)
+            copies = [self._copy_for(*seat) for seat in seats]
+            try:
+                return self.agent._act_together(copies, views)
+            except AGENT_FAULTS as error:
+                raise SeatFault(
+                    self.agent, rows[0], f"raised {error!r} at a batch with {views[0]}"
+                ) from error
         actions = np.empty(len(rows), np.int64)
         for place, view in enumerate(views):
             row = int(rows[place])

@@ -19,7 +19,7 @@ def require_reachable(address: str) -> None:
     """Ray itself would retry a wrong address for minutes."""
     if importlib.util.find_spec("ray") is None:
         raise ValueError('--ray needs Ray, an optional extra: pip install ".[ray]", or pip install ray')
-    if address in ("auto", "local"):
+    if address == "auto":
         return
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
@@ -27,7 +27,7 @@ def require_reachable(address: str) -> None:
     except ValueError:
         host = port = None
     if not host or not port:
-        raise ValueError(f"--ray must be auto, local or HOST:PORT, not {address!r}")
+        raise ValueError(f"--ray must be auto or HOST:PORT, not {address!r}")
     try:
         socket.create_connection((host, port), _CONNECT_SECONDS).close()
     except OSError as error:

@@ -13,7 +13,7 @@ SOME_FAILED = 1  # the exit code of a sweep whose report lists failures
 def add_backend_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--workers", type=int, metavar="N", help="local processes (default: one a core; 0: this process)")
-    add("--ray", metavar="ADDRESS", help="run on a Ray cluster: auto, local or HOST:PORT")
+    add("--ray", metavar="ADDRESS", help="run on a Ray cluster: auto or HOST:PORT")
 
 
 def backend_from(arguments: argparse.Namespace) -> Backend:

@@ -8,14 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from ..storage import require_format, write_atomically
+from ..storage import LOCK_FILE, held_alone, require_format, write_atomically
 from .job import Failure, Job, Output, Record
 
 STORE_FORMAT = 1
 RESULT_FILE, FAILURE_FILE = "result.json", "failure.txt"
-_LOCK = ".lock"
 _LONGEST_NAME = 40
 
 
@@ -35,18 +32,10 @@ def claimed(folder: Path, kind: str) -> Iterator[None]:
         require_format(marker, _read(marker).get("format"), STORE_FORMAT)
     elif folder.exists() and (not folder.is_dir() or any(map(_is_users, folder.iterdir()))):
         raise ValueError(f"{folder} exists and is no {kind}'s folder; choose another --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another process is at work in {folder}") from None
-    try:
+    with held_alone(folder, "at work"):
         if not marker.exists():
             write_atomically(marker, json.dumps({"format": STORE_FORMAT}))
         yield
-    finally:
-        lock.release()
 
 
 def stored_record(folder: Path, job: Job) -> Record | None:
@@ -84,7 +73,7 @@ def store_failure(folder: Path, job: Job, failure: Failure) -> None:
 
 
 def _is_users(file: Path) -> bool:
-    return file.name != _LOCK and file.suffix != ".partial"
+    return file.name != LOCK_FILE and file.suffix != ".partial"
 
 
 def _as_json(value: Any) -> Any:

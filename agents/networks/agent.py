@@ -32,9 +32,7 @@ class PolicyPlayer:
         self.trained_rules = trained_rules or Rules(num_players=self.num_players, episode="hand")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "PolicyPlayer":
-        return copy.copy(
-            self
-        )  # weights are shared, and a state is never changed in place
+        return copy.copy(self)  # weights are shared, and a state is never changed in place
 
     def check_rules(self, rules: Rules) -> None:
         if rules.num_players != self.num_players and not hasattr(self.policy, "serves_every_table"):
