@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 JOBS = {"train": ["train.py"], "test": ["-m", "pytest"], "install": []}
 # On Linux, PyPI's torch brings gigabytes of CUDA, and training here runs on the CPU.
-CPU_TORCH = ["torch==2.13.0", "--extra-index-url", "https://download.pytorch.org/whl/cpu", "--retries", "1"]
+CPU_TORCH = ["torch==2.13.0", "--no-deps", "--extra-index-url", "https://download.pytorch.org/whl/cpu"]
 
 
 def install(folder: Path) -> Path:
@@ -32,7 +32,7 @@ def install(folder: Path) -> Path:
     pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     has_torch = any(folder.glob("lib/*/site-packages/torch"))
     if sys.platform == "linux" and not has_torch:
-        subprocess.run([*pip, *CPU_TORCH], check=True)
+        subprocess.run([*pip, "--retries", "1", *CPU_TORCH], check=True)
     subprocess.run([*pip, "--editable", ".[dev]"], check=True, cwd=ROOT)
     stamp.write_bytes(wanted)
     return python
