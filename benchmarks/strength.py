@@ -82,7 +82,7 @@ def tables() -> None:
 def search(deals: int = 500, futures: int = 200) -> None:
     """Sums what each of its departures from the champion is worth, given the cards really held.
 
-    That has the same mean as its winnings from the champion, with far less of the luck.
+    That has the same mean as its winnings from the champion, with less of the luck.
     """
     searcher, rng = SearchAgent(), np.random.default_rng(SEED)
     gains, moves, departures = np.zeros((deals, 2)), 0, 0
