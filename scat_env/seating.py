@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .cards import parse_action
+from .cards import NUM_ACTIONS, illegal_move_text, parse_action
 from .engine.policies import POLICY
 from .engine.state import CALLER, Array
 from .rules import Rules
-from .view import ViewBatch
+from .view import View, ViewBatch
 
 
 class AgentError(ValueError):
@@ -106,8 +106,10 @@ def _offers(agent: Any, faster: str, *slower: str) -> bool:
     return False
 
 
-def moves_one_by_one(agent: Any) -> bool:
-    return not (_offers(agent, "act_batch", "act") or _offers(agent, "_act_together", "act"))
+def refused_move_text(action: int, view: View) -> str:
+    if not 0 <= action < NUM_ACTIONS:
+        return f"chose {action}, which is no action"
+    return f"chose an {illegal_move_text(action, view.legal_actions)}"
 
 
 def compiled_policies(agents: Sequence[Any]) -> Array:
@@ -128,6 +130,8 @@ class PythonSeats:
     def __init__(self, agent: Any) -> None:
         self.agent = agent
         self.batched = _offers(agent, "act_batch", "act")
+        self.recurrent = _offers(agent, "_act_together", "act")  # many states, one pass
+        self.one_by_one = not (self.batched or self.recurrent)
         self.needs_reset = not self.batched and hasattr(agent, "reset")
         self._copies: dict[tuple[int, int], Any] = {}
 
@@ -154,7 +158,7 @@ class PythonSeats:
     def choose(self, rows: Array, views: ViewBatch) -> Array:
         if self.batched:
             return self._choose_together(rows, views)
-        if _offers(self.agent, "_act_together", "act"):  # a recurrent network: many states, one pass
+        if self.recurrent:
             seats = zip(rows.tolist(), views._records["seat"].tolist(), strict=True)
             copies = [self._copy_for(*seat) for seat in seats]
             try:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .buffers import Outcomes, Sights, require_memory
-from .cards import NUM_ACTIONS, PASS, illegal_move_text, members, parse_action
+from .cards import PASS, illegal_move_text, members, parse_action
 from .checks import flag, one_of, whole_number
 from .engine.batch import (
     MOVE,
@@ -32,6 +32,7 @@ from .seating import (
     agent_name,
     check_can_play,
     compiled_policies,
+    refused_move_text,
 )
 from .starting import setup_from, stream_from
 from .threads import split_over
@@ -216,11 +217,7 @@ class Tables:
         refused = play_rows(self.state, self.logs, self._policies, rows, actions)
         if refused >= 0:
             action, view = int(actions[refused]), views[refused]
-            if not 0 <= action < NUM_ACTIONS:
-                what = f"{action}, which is no action"
-            else:
-                what = f"an {illegal_move_text(action, view.legal_actions)}"
-            raise SeatFault(seats.agent, rows[refused], f"chose {what}, at {view}")
+            raise SeatFault(seats.agent, rows[refused], f"{refused_move_text(action, view)}, at {view}")
 
     def _agent_error(self, fault: SeatFault) -> AgentError:
         """The fault, with all that it takes to play the game again."""

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 from typing import Any
 
+from scat_env.render.words import counted
+
 from ..jobs import Record
 from ..reports.files import csv_text, page_text
 from ..reports.marks import Axis, heat
@@ -91,8 +93,7 @@ def _wins_text(report: Record, algorithm: str, rival: str) -> str:
         if (result["algorithm"], result["against"]) == (algorithm, rival)
     ]
     verdicts = [result["verdict"] for result in own if result["ci95"]]
-    tasks = "task" if len(verdicts) == 1 else "tasks"
-    return f"{verdicts.count('beats')} of {len(verdicts)} {tasks}" if verdicts else "-"
+    return f"{verdicts.count('beats')} of {counted(len(verdicts), 'task', 'tasks')}" if verdicts else "-"
 
 
 def _timed_curves(report: Record) -> Iterator[Record]:

@@ -10,7 +10,6 @@ from scat_env.seating import check_can_play
 from scat_env.threads import available_cores
 
 from ..evaluation import Result, evaluate
-from ..evaluation.arena import recording
 from ..evaluation.report import results_json, results_table
 from ..evaluation.results import MAX_GAMES, default_rules
 from ..exact import best_response
@@ -69,11 +68,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.exploitability:
         _check_numbers(arguments.games, arguments.seed, threads)
         responses.append(best_response(agent, rules))
-    with recording(records):
-        results = [
-            evaluate(agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads)
-            for against in responses + ([table] if table else []) + rivals
-        ]
+    results = [
+        evaluate(
+            agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads, record=records
+        )
+        for against in responses + ([table] if table else []) + rivals
+    ]
     print(results_table(results))
     for response in responses:
         print(f"exploitability: {response.value:.6f} lives a hand (exact)")

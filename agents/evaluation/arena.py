@@ -1,8 +1,6 @@
 """Duplicate play: every deal is played once with the agent in each seat."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from scat_env import Rules
 from scat_env.checks import whole_number
 from scat_env.engine.state import Array
 from scat_env.records.files import RecordFile
-from scat_env.seating import Seating, moves_one_by_one
+from scat_env.seating import PythonSeats, Seating
 from scat_env.tables import Tables
 from scat_env.threads import map_over
 
@@ -21,46 +19,39 @@ from .taping import TapedTables
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
 _FEW_TABLES = 64  # where each holds its own copy of an agent, which may be large
-_record_file: ContextVar[RecordFile | None] = ContextVar("record_file", default=None)
-
-
-@contextlib.contextmanager
-def recording(file: RecordFile | None) -> Iterator[None]:
-    """Within this, every game that the arena plays is added to the file, in order."""
-    token = _record_file.set(file)
-    try:
-        yield
-    finally:
-        _record_file.reset(token)
 
 
 def play_duplicate(
-    lineup: Sequence[Any], rules: Rules, deals: int, first_stream: int, threads: int = 1
+    lineup: Sequence[Any],
+    rules: Rules,
+    deals: int,
+    first_stream: int,
+    threads: int = 1,
+    record: RecordFile | None = None,
 ) -> dict[str, Array]:
     """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it."""
     players = rules.num_players
     agents = list({id(agent): agent for agent in lineup}.values())
     order = [[id(agent) for agent in agents].index(id(agent)) for agent in lineup]
     rotations = np.array([np.roll(order, seat) for seat in range(players)])
-    batch = (_FEW_TABLES if any(map(moves_one_by_one, agents)) else _TABLES) // players
+    batch = (_FEW_TABLES if any(PythonSeats(agent).one_by_one for agent in agents) else _TABLES) // players
     totals = {name: np.empty(deals) for name in TALLIES}
-    file = _record_file.get()
 
     def play(first: int) -> None:
         count = min(batch, deals - first)
         # New tables, so that no Python agent carries one deal over to another.
         seating = Seating(agents, np.tile(rotations, (count, 1)))
-        tables = (TapedTables if file else Tables)(rules, count * players, seating)
+        tables = (TapedTables if record else Tables)(rules, count * players, seating)
         streams = np.uint64(first_stream + first) + np.arange(count, dtype=np.uint64)
         tables.use_streams(streams.repeat(players))
         tables.reset()
-        if file and isinstance(tables, TapedTables):
-            file.add(tables.records())
+        if record and isinstance(tables, TapedTables):
+            record.add(tables.records())
         for name, by_game in _tallies(tables.state.reshape(count, players), rules).items():
             totals[name][first : first + count] = by_game.mean(axis=1)
 
     threads = whole_number("threads", threads, 1)
-    map_over(threads if all_thread_safe(agents) and not file else 1, play, range(0, deals, batch))
+    map_over(threads if all_thread_safe(agents) and not record else 1, play, range(0, deals, batch))
     return totals
 
 

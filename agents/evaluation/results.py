@@ -10,6 +10,7 @@ import numpy as np
 from scat_env import AgentError, Game, Rules
 from scat_env.checks import whole_number
 from scat_env.engine.state import Array
+from scat_env.records.files import RecordFile
 from scat_env.seating import Seating, agent_name, resolve_agent
 from scat_env.tables import Tables
 
@@ -58,28 +59,33 @@ def evaluate(
     seed: int = 0,
     threads: int = 1,
     purpose: str = "evaluation",
+    record: RecordFile | None = None,
 ) -> Result:
     """Play `agent` against one rival in all the other seats, or a list of one for each, clockwise.
 
     `rules` defaults to those that the agent, or else a rival, was trained on, or else to one heads-up hand.
     `purpose="tuning"` deals other cards for the same seed: use it for figures that steer a choice.
+    Every game is added to `record`, in order.
     """
     if not isinstance(rules, Rules | None):
         raise ValueError(f'rules must be a Rules, such as Rules(episode="hand"), not {rules!r}')
     agent, mixed = resolve_agent(agent), isinstance(against, list | tuple)
     others = list(map(resolve_agent, against if mixed else [against]))
     rules = rules or default_rules(agent, *others)
-    rivals, names = _rivals(others if mixed else others[0], rules.num_players - 1)
+    seats = rules.num_players - 1
+    rivals = others if mixed else others * seats
+    if len(rivals) != seats:
+        raise ValueError(f"a table of {seats + 1} needs {seats} rivals, one for each seat, not {len(rivals)}")
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
     try:
-        tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads)
+        tallies = play_duplicate([agent, *rivals], rules, deals, first_stream(purpose, seed), threads, record)
     except AgentError as error:
         error.args = (f"{error}, in the {purpose} with seed {seed}",)
         raise
     hands, knocks = tallies["hands"].sum(), tallies["knocks"].sum()
     return Result(
         agent=agent_name(agent),
-        against=names,
+        against=" + ".join(map(agent_name, others)),
         games=deals * rules.num_players,
         deals=deals,
         mean_reward=float(tallies["reward"].mean()),
@@ -108,13 +114,3 @@ def default_rules(*agents: Any) -> Rules:
     """The rules that the first trained agent was trained on, or else one heads-up hand."""
     trained = (agent.trained_rules for agent in agents if hasattr(agent, "trained_rules"))
     return next(trained, Rules(episode="hand"))
-
-
-def _rivals(against: Any, seats: int) -> tuple[Sequence[Any], str]:
-    if not isinstance(against, list | tuple):
-        return [against] * seats, agent_name(against)
-    if len(against) != seats:
-        raise ValueError(
-            f"a table of {seats + 1} needs {seats} rivals, one for each seat, not {len(against)}"
-        )
-    return against, " + ".join(map(agent_name, against))

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from scat_env import NUM_ACTIONS, PASS, AgentError, Rules, View, ViewBatch
-from scat_env.cards import illegal_move_text
-from scat_env.seating import PythonSeats, SeatFault, agent_name, check_can_play
+from scat_env import PASS, AgentError, Rules, View, ViewBatch
+from scat_env.seating import PythonSeats, SeatFault, agent_name, check_can_play, refused_move_text
 
 from ..loading import load
 from .replies import HELP, HINT, QUIT, understand
@@ -37,10 +36,8 @@ class Bot:
             action = int(self._seats.choose(_ONLY_TABLE, ViewBatch.of([view]))[0])
         except SeatFault as fault:
             raise self._error(fault.what) from fault.__cause__
-        if not 0 <= action < NUM_ACTIONS:
-            raise self._error(f"chose {action}, which is no action")
         if action not in view.legal_actions:
-            raise self._error(f"chose an {illegal_move_text(action, view.legal_actions)}")
+            raise self._error(refused_move_text(action, view))
         return action
 
     def _error(self, what: str) -> AgentError:

@@ -10,7 +10,6 @@ import pytest
 
 from scat_agents import load
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.arena import recording
 from scat_env import DRAW_STOCK, KNOCK, PASS, THROW_DOWN, Game, Rules
 from scat_env.records import read_records, trajectory
 from scat_env.records.files import RecordFile
@@ -146,8 +145,9 @@ class Moody:
 def test_recording_an_evaluation_holds_its_games_and_changes_none(tmp_path, monkeypatch, episode):
     monkeypatch.setattr("scat_agents.evaluation.arena._TABLES", 12)
     rules, table = Rules(num_players=3, episode=episode, lives=1), [load("random"), Moody()]
-    with recording(RecordFile(tmp_path / "games.jsonl")):
-        recorded = evaluate("expert", table, rules, games=30, threads=2)
+    recorded = evaluate(
+        "expert", table, rules, games=30, threads=2, record=RecordFile(tmp_path / "games.jsonl")
+    )
     assert recorded == evaluate("expert", table, rules, games=30, threads=2)
     records = list(read_records(tmp_path / "games.jsonl"))
     assert [record.players.index("expert") for record in records] == [0, 1, 2] * 10
