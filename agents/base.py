@@ -31,18 +31,20 @@ class Agent(ABC):
 
     @abstractmethod
     def act_batch(self, views: ViewBatch) -> Array:
-        """A legal action for each view. Draw on `views.chances` alone, so that a seed fixes the games."""
+        """Return a legal action for each of the `views`. Sample with `views.chances`, which a seed fixes."""
 
     def action_probabilities_batch(self, views: ViewBatch) -> Array:
-        """For each view, the chance of each of the 57 actions. An agent that mixes must override this."""
+        """Return each action's chance for each of the `views`. An agent that samples must override this."""
         probabilities = np.zeros_like(views.masks(), dtype=float)
         probabilities[np.arange(len(views)), self.act_batch(views)] = 1
         return probabilities
 
     def reset(self, rng: np.random.Generator) -> None:
+        """Start an episode, in which `act` draws its chance from `rng`."""
         self._rng = rng
 
     def act(self, view: View) -> int:
+        """Return a legal action for this `view`, whose seat must be the one to move."""
         views = _batch_of_one(view)
         # Shifted by our own generator, so that asking twice samples twice.
         if self._rng is None:
@@ -52,6 +54,7 @@ class Agent(ABC):
         return int(self.act_batch(views)[0])
 
     def action_probabilities(self, view: View) -> Array:
+        """Return the chance of each of the 57 actions for this `view`."""
         return self.action_probabilities_batch(_batch_of_one(view))[0]
 
 

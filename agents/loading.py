@@ -50,10 +50,18 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
 
 
 def load(spec: Any, /, **settings: Any) -> Any:
-    """The agent for a name, a run folder, a model file, `"my_bot.py:MyBot"`, a class or an SB3 model.
+    """Make an agent from its name, its file or its code.
 
-    Settings follow any spec, as in `"runs/mine:temperature=1"`, or come as keywords, which win. An agent is
-    returned as it is, or as a copy if its temperature is set. Raises ValueError if no agent can be made.
+    Args:
+        spec: A name such as `"expert"`, a run folder, a model file, `"my_bot.py:MyBot"`, a class, an SB3
+            model or an agent. Settings may follow a colon, as in `"runs/mine:temperature=1"`.
+        **settings: The same settings as keywords, which take precedence.
+
+    Returns:
+        The agent. One that was passed in is returned as it is, or as a copy if its temperature is set.
+
+    Raises:
+        ValueError: If no agent can be made.
     """
     if isinstance(spec, os.PathLike) and Path(spec).exists():  # even one that is called as an agent is
         return _named(_from_path(os.fspath(spec), settings), "", settings)

@@ -80,15 +80,16 @@ class LogitsAgent(Tempered, Agent):
 
 
 class PolicyAgent(LogitsAgent):
-    """An agent made of any function from a batch of observations to logits.
+    """An agent made of any function from observations to logits. It masks the illegal actions, and samples.
 
-    `function` is given a float32 NumPy array with a row for each table, and returns 57 logits for each
-    row, as a NumPy, torch or JAX array. Illegal actions are masked here. A move is sampled from
-    `softmax(logits / temperature)`, and `temperature=0` plays the likeliest.
-
-    `memory` is the env option that the function was trained with; `layout`, an observation layout or
-    its id, takes its place. `rules` (or a game's name) is the game to evaluate it on when none is named.
-    A NaN logit or a wrong shape raises ValueError.
+    Args:
+        function: Given a float32 NumPy array with a row for each table, it returns 57 logits for each row,
+            as a NumPy, torch or JAX array. A NaN logit or a wrong shape raises ValueError.
+        temperature: Moves are drawn from `softmax(logits / temperature)`, and 0 plays the likeliest.
+        name: What tables of results call it.
+        memory: The env option that the function was trained with.
+        layout: An observation layout or its id, in place of `memory`.
+        rules: The game, or its name, to evaluate it on when none is named.
     """
 
     def __init__(

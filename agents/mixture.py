@@ -23,11 +23,16 @@ class _Draw(NamedTuple):
 
 
 class Mixture:
-    """Draws one of `members` for each hand, with chances in proportion to `weights`, or equal ones.
+    """An agent that draws one of its members for each hand. No rival sees the draw.
 
-    A member is anything that `load` takes, but it must decide in batches and keep no state. No rival sees
-    the draw. Members of weight 0 are left out, and a member that is a mixture gives its own members.
-    Raises ValueError for weights that are not one number of at least 0 for each member, or are all 0.
+    Args:
+        members: Anything that `load` takes, if it decides in batches and keeps no state. A member that is
+            a mixture gives its own members.
+        weights: The members' relative chances, equal by default. A member of weight 0 is left out.
+        name: What tables of results call it.
+
+    Raises:
+        ValueError: For weights that are not one number of at least 0 for each member, or are all 0.
     """
 
     def __init__(

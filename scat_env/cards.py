@@ -9,13 +9,25 @@ SUITS = "SHDC"
 SUIT_SIGNS = "♠♥♦♣"
 RANKS = ("A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K")
 RANK_POINTS = (11, 2, 3, 4, 5, 6, 7, 8, 9, 10, 10, 10, 10)
+"""The points of each rank, from the ace to the king."""
 NUM_SUITS = len(SUITS)
+"""How many suits a full deck has."""
 NUM_RANKS = len(RANKS)
 NUM_CARDS = NUM_SUITS * NUM_RANKS
 HAND_SIZE = 3
 
-DRAW_STOCK, TAKE_DISCARD, KNOCK, THROW_DOWN, PASS = range(NUM_CARDS, NUM_CARDS + 5)
+DRAW_STOCK = NUM_CARDS
+"""Action 52: draw from the stock. Each action below it discards the card of that number."""
+TAKE_DISCARD = DRAW_STOCK + 1
+"""Action 53: take the top discard."""
+KNOCK = TAKE_DISCARD + 1
+"""Action 54: knock."""
+THROW_DOWN = KNOCK + 1
+"""Action 55: call a showdown before seeing the cards, where the rules allow it."""
+PASS = THROW_DOWN + 1
+"""Action 56: decline to throw down, show a dealt 31, or keep the hand after a knock."""
 NUM_ACTIONS = PASS + 1
+"""How many actions there are: 57."""
 MAX_CHOICES = HAND_SIZE + 1  # no position has more legal actions
 _MOVE_NAMES = ("draw from the stock", "take the top discard", "knock", "throw down", "pass")
 
@@ -29,7 +41,11 @@ _EMOJI_STYLE = "\ufe0f"  # phones add it after a suit sign
 
 
 def parse_card(card: int | str) -> int:
-    """The number of a card given as a number or as text such as `AS`, `10h`, `TH` or `10♥`."""
+    """Return the number, from 0 to 51, of a `card` given as a number or as text: `AS`, `10h`, `TH` or `10♥`.
+
+    Raises:
+        ValueError: If it is no card.
+    """
     if not isinstance(card, str):
         return whole_number("a card", card, 0, NUM_CARDS - 1)
     number = _CARD_BY_TEXT.get(card.replace(_EMOJI_STYLE, "").strip().upper())
@@ -57,13 +73,13 @@ def parse_action(action: Any) -> int:
 
 
 def card_text(card: int) -> str:
-    """A card's number as text, such as `10H`."""
+    """Return a `card`'s number as text, such as `10H`."""
     suit, rank = divmod(parse_card(card), NUM_RANKS)
     return RANKS[rank] + SUITS[suit]
 
 
 def action_text(action: int) -> str:
-    """An action's number in words, such as `discard 10H` or `knock`."""
+    """Return an `action`'s number in words, such as `discard 10H` or `knock`."""
     action = parse_action(action)
     return f"discard {card_text(action)}" if action < NUM_CARDS else _MOVE_NAMES[action - NUM_CARDS]
 

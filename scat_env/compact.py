@@ -11,11 +11,15 @@ from .rules import MAX_PLAYERS
 
 
 def expand_observations(compact: Any, memory: Memory = True) -> Any:
-    """The float32 vectors of observations that an env with `compact=True` gave.
+    """Turn the bytes that an env with `compact=True` gave into the usual vectors.
 
-    `compact` is a uint8 NumPy array or torch tensor of any shape whose last axis is the observation, and
-    `memory` is the env's option. The result is of the same kind, on the same device. NumPy's is exactly
-    what the env would have given; torch's may differ in the last bit.
+    Args:
+        compact: A uint8 NumPy array or torch tensor of any shape, whose last axis is the observation.
+        memory: The env's option of that name.
+
+    Returns:
+        A float32 array of the same kind, on the same device. NumPy's is exactly what the env would have
+            given; torch's may differ in the last bit.
     """
     if not str(getattr(compact, "dtype", "")).endswith("uint8") or not compact.ndim:
         kind = getattr(compact, "dtype", type(compact).__name__)

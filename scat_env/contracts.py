@@ -35,7 +35,7 @@ class BatchedAgent(Protocol):
     """Keeps no state, and decides for many tables at once. It is neither copied nor reset."""
 
     def act_batch(self, views: "ViewBatch") -> Array:
-        """Return a legal action for each view."""
+        """Return a legal action for each of the `views`."""
 
 
 @runtime_checkable
@@ -46,7 +46,7 @@ class StatefulAgent(Protocol[State]):
         """Return the state of one seat at the start of an episode. `rng` follows from the table's seed."""
 
     def act_with_states(self, views: "ViewBatch", states: "list[State]") -> "tuple[Array, Sequence[State]]":
-        """Given the state of each view's seat, return a legal action for each view, and the next states."""
+        """Return a legal action for each of the `views`, and the next `states` of their seats."""
 
 
 @runtime_checkable

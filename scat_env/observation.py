@@ -203,5 +203,13 @@ def observation_size(num_players: int, memory: Memory = True) -> int:
 
 
 def observation_layout(num_players: int = 2, memory: Memory = True) -> dict[str, slice]:
-    """Where each named piece lies in the vector that an env with these options gives."""
+    """Find the named pieces of the observation vector.
+
+    Args:
+        num_players: The players at the table.
+        memory: The env's option of that name.
+
+    Returns:
+        Each piece's slice of the vector, by a name such as `"hand"` or `"seat_1.knocker"`.
+    """
     return layout_for(memory).slices(num_players)

@@ -18,7 +18,28 @@ STOCK_OUTS = ("showdown", "reshuffle", "redeal")
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """What is played and what it pays. docs/rules.md explains each option."""
+    """What is played and what it pays. It cannot be changed: use `dataclasses.replace` for a variant.
+
+    Args:
+        num_players: From 2 to 9.
+        lives: Each player's pennies at the start of a match.
+        free_ride: Whether a player with no pennies stays in until the next loss.
+        three_of_a_kind: What three cards of one rank score: 30, 30.5, or None for nothing special.
+        straight_flush: Whether three consecutive cards of a suit score 30.
+        min_knock: The score needed to knock.
+        throw_down: Whether players may call a showdown before seeing their cards.
+        stock_out: What an empty stock leads to: `"showdown"`, `"reshuffle"` or `"redeal"`.
+        max_turns: The turn limit of one hand, counting all players' turns.
+        knock_penalty: The lives lost by a knocker who has the lowest score alone.
+        stand_pat: Whether the other players may pass after a knock.
+        ranks: The ranks in the deck.
+        suits: How many suits the deck has.
+        episode: What one episode is, such as a `"match"` or a `"hand"`.
+        reward: `"win"` or `"lives"`. None means `"win"` for a match, and otherwise `"lives"`.
+
+    Raises:
+        ValueError: If a value is out of range.
+    """
 
     num_players: int = 2
     lives: int = 3

@@ -11,6 +11,7 @@ SMALL_GAMES: dict[str, Rules] = {
     "small": Rules(ranks=("A", "9", "10", "K"), suits=3, max_turns=3, episode="hand"),
     "medium": Rules(ranks=("A", "7", "8", "9", "10", "K"), suits=3, max_turns=3, episode="hand"),
 }
+"""The rules of each game that is small enough to solve, by its name."""
 
 
 def game_rules(game: Rules | str) -> Rules:

@@ -26,7 +26,23 @@ MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
 
 @dataclass(frozen=True)
 class Result:
-    """docs/evaluation.md defines each figure."""
+    """One agent's results against its rivals.
+
+    Attributes:
+        agent: The agent's name.
+        against: The rivals' names.
+        games: The episodes played, which is `deals` times the number of players.
+        deals: The different deals. Each is played once with the agent in each seat.
+        mean_reward: The agent's mean reward per episode.
+        ci95: Its 95% interval, or `(None, None)` after only one deal.
+        win_rate: The share of matches won, or of hands with a positive reward.
+        win_rate_ci95: Its 95% interval.
+        knock_rate: The share of its hands in which the agent knocked or threw down.
+        knock_success: The share of those in which it lost nothing, or None if it never knocked.
+        thirty_one_rate: The share of its hands that it ended with 31.
+        seed: The seed of the deals.
+        rules: What was played.
+    """
 
     agent: str
     against: str
@@ -54,7 +70,9 @@ def evaluate(
     purpose: str = "evaluation",
     record: RecordFile | str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Play `agent` against one rival in all the other seats, or a list of one for each, clockwise.
+    """Return how `agent` fares in `games` games, dealt from `seed` and played on `threads` threads.
+
+    It plays `against` one rival in all the other seats, or a list of one for each, clockwise.
 
     `rules` is a Rules or a small game's name. It defaults to those that the agent, or else a rival, was
     trained on, or else to one heads-up hand.
@@ -101,7 +119,16 @@ def evaluate(
 
 
 def replay_game(seats: Sequence[Any], rules: Rules | str, seed: int) -> Game:
-    """Play the one game that an AgentError names, with an agent for each seat. Returns it, finished."""
+    """Play again the one game that an AgentError names.
+
+    Args:
+        seats: An agent for each seat.
+        rules: A `Rules` or a small game's name.
+        seed: The error's `seed`.
+
+    Returns:
+        The finished game, unless the same error is raised again.
+    """
     rules = game_rules(rules)
     if isinstance(seats, str) or len(seats) != rules.num_players:
         raise ValueError(f"seats must list an agent for each of the {rules.num_players} seats, not {seats!r}")

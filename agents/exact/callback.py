@@ -14,11 +14,15 @@ from .size import require_solvable
 
 
 class ExploitabilityCallback(BaseCallback):
-    """Logs `eval/exploitability` for any SB3 algorithm: at the start, `every` so many steps, and at the end.
+    """Logs `eval/exploitability` for any SB3 algorithm, at the start, at intervals and at the end.
 
-    `temperature` 0 measures the likeliest legal move, and 1 the policy as it samples in training.
-    Under `VecNormalize`, each point uses the statistics of that moment. `curve` lists the steps and
-    the figure at each point.
+    Its `curve` lists the steps and the figure at each point. Under `VecNormalize`, each point uses the
+    statistics of that moment.
+
+    Args:
+        game: A small game's name, or its `Rules`.
+        every: The steps between two points.
+        temperature: 0 measures the likeliest legal move, and 1 the policy as it samples in training.
     """
 
     def __init__(self, game: Rules | str, every: int = 100_000, temperature: float = 0.0) -> None:

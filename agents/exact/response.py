@@ -29,7 +29,18 @@ class BestResponse(StrategyAgent):
 
 
 def exploitability(agent: Any, rules: Rules | str) -> float:
-    """The lives a hand that a best response wins from the agent, over both seats and both dealers."""
+    """Compute exactly how far an agent is from an equilibrium.
+
+    Args:
+        agent: Anything that `load` takes, if its moves follow from its current view alone.
+        rules: A small game's name, or the `Rules` of another small two-player hand.
+
+    Returns:
+        The lives a hand that a best response wins from it, over both seats and both dealers.
+
+    Raises:
+        ValueError: If the game is too large, or the agent keeps state.
+    """
     rules = game_rules(rules)
     return sum(
         walker.value(seat) * _weight(dealers)
@@ -39,7 +50,7 @@ def exploitability(agent: Any, rules: Rules | str) -> float:
 
 
 def best_response(agent: Any, rules: Rules | str) -> BestResponse:
-    """The best response as an agent. Its `value` is the exploitability."""
+    """Return the agent that wins most from `agent` under these `rules`. Its `value` is the exploitability."""
     rules = game_rules(rules)
     books: dict[tuple[int, int], Book] = {}
     value = 0.0

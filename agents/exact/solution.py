@@ -25,7 +25,15 @@ _KEY = "scat_solution"
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A strategy for both seats. Figures are the first player's reward, in lives a hand."""
+    """A strategy for both seats, from `solve`. Figures are the first player's reward, in lives a hand.
+
+    Attributes:
+        rules: The game.
+        books: The strategy's tables, by upcard.
+        value: The reward when the strategy plays itself.
+        bounds: What the best responses to it prove: the game's true value lies between them.
+        iterations: The most that the solver took for one upcard.
+    """
 
     rules: Rules
     books: dict[int, Book] = field(repr=False)  # by upcard
@@ -35,13 +43,16 @@ class Solution:
 
     @property
     def exploitability(self) -> float:
+        """The strategy's exact exploitability, in lives a hand."""
         return (self.bounds[1] - self.bounds[0]) / PLAYERS
 
     def agent(self, name: str = "nash") -> StrategyAgent:
+        """Return an agent that plays the strategy, and goes by this `name`."""
         deals = {(dealer, upcard): book for dealer in range(PLAYERS) for upcard, book in self.books.items()}
         return StrategyAgent(self.rules, deals, name)
 
     def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the strategy to `file`, as safetensors."""
         arrays = {
             f"{upcard}.{name}": np.frombuffer(lzma.compress(array.astype(kind).tobytes()), np.uint8)
             for upcard, book in self.books.items()
@@ -59,6 +70,7 @@ class Solution:
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> "Solution":
+        """Return the solution in `file`. Raises ValueError if that is missing or damaged."""
         if not Path(file).is_file():
             raise ValueError(f"there is no file {file}")
         try:

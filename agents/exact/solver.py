@@ -35,9 +35,18 @@ def solve(
     iterations: int = DEFAULT_ITERATIONS,
     watch: Watcher | None = None,
 ) -> Solution:
-    """Iterate until the strategy, as stored, is exploitable by at most `target`, or for `iterations`.
+    """Find an equilibrium by discounted counterfactual regret minimisation.
 
     The upcard is public, so each is a game of its own; and as suits are alike, only spades are solved.
+
+    Args:
+        game: A small game's name, or the `Rules` of another small two-player hand.
+        target: Stop once the strategy, as stored, is exploitable by at most this under every upcard.
+        iterations: The most for each upcard.
+        watch: Called now and then with the upcard, the iterations so far and the exploitability.
+
+    Returns:
+        The strategy, with the game's value and its bounds.
     """
     rules = game_rules(game)
     require_solvable(rules)

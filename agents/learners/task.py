@@ -43,9 +43,16 @@ class Host(Protocol):
 
 
 class Task:
-    """One game with its opponents, a seed, and a budget of decisions.
+    """One game with its opponents, a seed, and a budget of decisions. A run makes it for its algorithm.
 
-    `steps_taken` is above 0 for a run that is resumed, which then gets new deals.
+    Attributes:
+        rules (Rules): The game.
+        memory (Memory): The option that its envs' observations follow.
+        self_play (bool): Whether `self` is among the opponents.
+        budget (int): The decisions that the run may take. A resumed run has already taken some.
+        device (torch.device): Where networks should train.
+        rng (np.random.Generator): A generator that follows from the run's seed.
+        config (LearnerConfig): The run's whole config.
     """
 
     def __init__(self, config: LearnerConfig, steps_taken: int = 0, host: Host | None = None) -> None:
@@ -68,7 +75,10 @@ class Task:
         return self.meter.steps
 
     def make(self, *, illegal: str = "replace") -> gymnasium.Env[Any, Any]:
-        """A Gymnasium env: the learner at seat 0, against each of the opponents in turn."""
+        """Return a Gymnasium env: the learner at seat 0, against each of the opponents in turn.
+
+        `illegal` is `"replace"` or `"raise"`, and says what becomes of an illegal action.
+        """
         # Several of these are often stepped together, in a library's own vector env.
         self.meter.widest_batch = max(self.meter.widest_batch, min(self._envs_made + 1, _MOST_SINGLE_ENVS))
         env = TaskEnv(
@@ -84,7 +94,10 @@ class Task:
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
     ) -> VectorEnv:
-        """A Gymnasium vector env: the learner at seat 0 of each table, and the opponents sharing those."""
+        """Return a Gymnasium vector env: the learner at seat 0 of `num_envs` tables, which the rivals share.
+
+        `illegal`, `autoreset_mode` and `copy` are the options of `gym.make_vec("Scat-v0")`.
+        """
         count, opponents = whole_number("num_envs", num_envs, 1), len(self.rivals.shares)
         seating = self.rivals.seating(self.rules, max(count, opponents))
         options = {"opponents": seating, "illegal": illegal, "autoreset_mode": autoreset_mode, "copy": copy}
@@ -95,7 +108,10 @@ class Task:
         return self._with_seeded_actions(envs)
 
     def all_seats(self, num_envs: int, *, copy: bool = True, compact: bool = False) -> AllSeatsEnv:
-        """Tables at which the learner plays every seat. Raises ValueError unless `self_play`."""
+        """Return an `AllSeatsEnv` of `num_envs` tables, with its options `copy` and `compact`.
+
+        Raises ValueError unless `self_play`.
+        """
         if not self.self_play:
             raise ValueError(
                 f"this task is played against {', '.join(self.rivals.shares)}, so it has no all_seats; "

@@ -33,7 +33,12 @@ class MaskedMlpPolicy(_AnyActorCritic):
 class SuitPolicy(_AnyActorCritic):
     """A policy for MaskablePPO, PPO and A2C that shares weights across suits and rivals.
 
-    It reads the mask from the observation, so it plays legally even where no mask is passed.
+    It reads the mask from the observation, so it plays legally even where no mask is passed. Set its
+    arguments through the algorithm's `policy_kwargs`.
+
+    Args:
+        width: The units in a hidden layer.
+        depth: The hidden layers after the first.
     """
 
     def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:

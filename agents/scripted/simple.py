@@ -78,7 +78,7 @@ class RandomAgent(ScriptedAgent):
 
 
 class GreedyAgent(ScriptedAgent):
-    """Knocks at a fixed score; until then takes the discard if that raises its score, or else draws."""
+    """Knocks at a score of `knock_at`. Until then it takes the discard if that adds points, or else draws."""
 
     name = "greedy"
     promises = Promise.THREAD_SAFE | Promise.PURE

@@ -26,7 +26,12 @@ _FEWEST_WORLDS = 2
 
 
 class SearchAgent(Agent):
-    """`budget` is the number of rollouts for each move. In them the `prior` plays every seat."""
+    """Samples the hidden cards, plays each candidate move out, and overrules its prior on a clear lead.
+
+    Args:
+        prior: A built-in agent or a trained network, or its name. It plays every seat in the rollouts.
+        budget: The number of rollouts for each move.
+    """
 
     name = "search"
     promises = Promise.NOTHING  # as much as its prior

@@ -22,16 +22,22 @@ _REDRAWS = 30
 
 
 def sample_state(view: View, rng: np.random.Generator, model: Any = None) -> Game:
-    """A game that gives this seat exactly this view, with the cards that it cannot see dealt at random.
+    """Deal at random the cards that a seat cannot see.
 
-    Every deal that the rules allow is equally likely. With a `model` (an agent or its name), a deal is
-    instead about as likely as the model would have been to make the rivals' moves with it.
+    Args:
+        view: What the seat knows.
+        rng: The source of chance.
+        model: An agent or its name. A deal is then about as likely as that agent would have been to make
+            the rivals' moves with it. Without one, every deal that the rules allow is equally likely.
+
+    Returns:
+        A game that gives the seat exactly this view, and can be played on.
     """
     return sample_states(view, rng, 1, model)[0]
 
 
 def sample_states(view: View, rng: np.random.Generator, count: int, model: Any = None) -> list[Game]:
-    """Many of `sample_state`, for little more than the cost of one."""
+    """Return `count` games as `sample_state(view, rng, model)` would, for little more than one costs."""
     if model is not None:
         model = batched_agent(model)
         check_can_play(model, view.rules)

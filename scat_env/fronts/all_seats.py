@@ -46,9 +46,15 @@ class Turns(_FiveArrays):
 
 
 class AllSeatsEnv:
-    """Many tables that deal again as soon as an episode ends. An illegal action raises ValueError.
+    """Many tables at which the caller plays every seat. Each deals again as soon as its episode ends.
 
-    With `copy=False`, each step overwrites the arrays of the last.
+    Args:
+        num_envs: The number of tables.
+        memory: What the observation remembers of the hand: False, True or `"recall"`.
+        compact: Give observations as bytes, for `expand_observations`.
+        copy: If False, each step overwrites the arrays of the last.
+        threads: How many threads share the tables. They change no game.
+        **options: The fields of `Rules`, and `rules`: a `Rules` or a small game's name.
     """
 
     def __init__(
@@ -80,6 +86,10 @@ class AllSeatsEnv:
     def reset(
         self, seed: int | Sequence[int | None] | None = None, options: Mapping[str, Any] | None = None
     ) -> Turns:
+        """Deal at every table, and return the first decisions, as `step` does.
+
+        Table i gets `seed + i`. `options` may set the first hand's `deck`, `dealer` and `lives`.
+        """
         if seed is not None:
             self._tables.seed(seed)
         if self.copy:
@@ -90,6 +100,15 @@ class AllSeatsEnv:
         return self._turns()
 
     def step(self, actions: Any) -> Turns:
+        """Play one move at each table.
+
+        Args:
+            actions: For each table, the action of the seat to move. An illegal one raises ValueError.
+
+        Returns:
+            For each table, the `seats` now to move with their `observations` and `masks`, the `rewards`
+                by seat, and whether the episode `terminated`. `hand_ended` and `in_game` go by name only.
+        """
         actions = self._started("step").checked(actions)
         if self.copy:
             self._allocate()

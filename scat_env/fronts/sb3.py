@@ -19,7 +19,20 @@ from .spaces import action_space, observation_space
 
 
 class ScatVecEnv(VecEnv):
-    """Many tables of `Scat-v0` as an SB3 `VecEnv`, with action masks."""
+    """Many tables of `Scat-v0` as an SB3 `VecEnv`, with action masks. The learner has seat 0.
+
+    Args:
+        num_envs: The number of tables.
+        opponents: An agent or its name for all the other seats, or a list with one for each.
+        memory: What the observation remembers of the hand: False, True or `"recall"`.
+        compact: Give observations as bytes, for `expand_observations`.
+        illegal: `"replace"` an illegal action with a legal one, or `"raise"` ValueError.
+        threads: How many threads share the tables. They change no game.
+        render_mode: None or `"rgb_array"`.
+        render_seat: The seat whose view is drawn. None shows every card.
+        seed: Table i gets `seed + i`.
+        **options: The fields of `Rules`, and `rules`: a `Rules` or a small game's name.
+    """
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -101,6 +114,7 @@ class ScatVecEnv(VecEnv):
         return self._observed.observations, feedback.rewards[:, 0].astype(np.float32), feedback.ended, infos
 
     def action_masks(self) -> Array:
+        """Return 57 booleans for each table, which mark the learner's legal actions."""
         self._require_reset("action_masks")
         return self._observed.masks.astype(bool)
 

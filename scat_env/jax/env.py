@@ -121,11 +121,17 @@ class Scat(pgx.Env):
 
 
 def make(*, memory: bool = True, **options: Any) -> Scat:
-    """An env with Pgx's interface, for `jax.jit` and `jax.vmap`.
+    """Make the game in pure JAX, for `jax.jit` and `jax.vmap`.
 
-    `options` are the fields of `Rules`, and `rules`: a `Rules` or a small game's name, which the others
-    change. `memory=False` leaves the remembered pieces out of the observation. Raises ValueError for an
-    unknown option or a bad value.
+    Args:
+        memory: False leaves the remembered pieces out of the observation.
+        **options: The fields of `Rules`, and `rules`: a `Rules` or a small game's name, which they change.
+
+    Returns:
+        An env with Pgx's interface.
+
+    Raises:
+        ValueError: For an unknown option or a bad value.
     """
     if (layout := layout_for(memory)) == RECALL:
         raise ValueError('the JAX engine keeps no log of moves, so it has no memory="recall"')

@@ -11,7 +11,12 @@ from .state import ScatState
 
 
 class AgentPolicy(Policy):
-    """An agent of this package, or any with `action_probabilities(view)`, as an OpenSpiel policy."""
+    """An agent as an OpenSpiel policy.
+
+    Args:
+        game: One of the Scat games, from `pyspiel.load_game`.
+        agent: An agent of this package or its name, or any with `action_probabilities(view)`.
+    """
 
     def __init__(self, game: ScatGame, agent: Any) -> None:
         super().__init__(game, list(range(game.num_players())))

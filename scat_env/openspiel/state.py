@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class ScatState(pyspiel.State):
+    """A `pyspiel.State` of one hand, from the game's `new_initial_state()`."""
+
     def __init__(self, game: "ScatGame") -> None:
         super().__init__(game)
         self._position = Position(game.rules, game.dealer)
@@ -45,7 +47,7 @@ class ScatState(pyspiel.State):
         return f"seat {action} deals" if self._position.dealer is None else card_text(action)
 
     def view(self, seat: int | None = None) -> View:
-        """What this package's agents are shown: by default, the view of the seat to move."""
+        """Return the view of this `seat`, as this package's agents take it; by default, the mover's."""
         if self._position.game is None:
             raise ValueError("there is no view before the deal is complete")
         if seat is None and not self.is_player_node():

@@ -17,9 +17,16 @@ _CHUNK = 1 << 20
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[Record]:
-    """The games in a file, checked against the rules. ValueError names the first fault's line and move.
+    """Read a record file, and check each game against the rules.
 
-    A game that was cut short as it was written is skipped, with a warning.
+    Args:
+        path: The file. A game that was cut short as it was written is skipped, with a warning.
+
+    Yields:
+        Each game, in order.
+
+    Raises:
+        ValueError: On reaching a damaged game. It names the line and the move.
     """
     return (check(record) for _, record in whole_games(Path(path)))
 

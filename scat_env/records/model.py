@@ -23,7 +23,16 @@ class Hand(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """One episode with all its cards, so that it needs no seed. Tuples of players go by seat."""
+    """One episode with all its cards, so that it needs no seed.
+
+    Attributes:
+        rules: What was played.
+        players: The names, by seat.
+        hands: For each hand its `dealer`, the `cards` dealt, the `upcard`, the `moves` and the `losses`.
+        returns: The sum of each seat's rewards.
+        finished: False if the game was broken off.
+        source: What errors call this record.
+    """
 
     rules: Rules
     players: tuple[str, ...]

@@ -15,7 +15,16 @@ from .replaying import replay
 
 
 class Trajectory(NamedTuple):
-    """A row for each of a seat's moves, as the Gymnasium env would give it to a learner in that seat."""
+    """A row for each of a seat's moves, as the Gymnasium env would give it to a learner in that seat.
+
+    Attributes:
+        observations: The vector before the move.
+        masks: The legal actions before it.
+        actions: The action's number.
+        rewards: What the seat was paid from then until its next move.
+        next_observations: The vector at its next move, or at the end.
+        terminated: Whether the game ended, or the seat went out.
+    """
 
     observations: Array
     masks: Array
@@ -26,7 +35,16 @@ class Trajectory(NamedTuple):
 
 
 def trajectory(record: Record, seat: int, *, memory: Memory = True) -> Trajectory:
-    """In a game that was broken off, a last move whose outcome the seat never saw is left out."""
+    """Give one seat's side of a game, for imitation and offline RL.
+
+    Args:
+        record: The game. If it was broken off, a last move whose outcome the seat never saw is left out.
+        seat: Whose moves to give.
+        memory: The env option that the observations should follow.
+
+    Returns:
+        Arrays with a row for each move of that seat.
+    """
     seat = whole_number("seat", seat, 0, record.rules.num_players - 1)
     views: list[View] = []
     actions: list[int] = []

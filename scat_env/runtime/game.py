@@ -20,7 +20,13 @@ _FIRST_ROW = np.zeros(1, np.int64)
 
 
 class Game:
-    """A game in progress, for search and analysis. It knows every card: hand agents only its views."""
+    """A game in progress, for search and analysis. It knows every card: hand agents only its views.
+
+    Args:
+        rules: A `Rules` or a small game's name. The default is a two-player match.
+        seed: Fixes the cards.
+        options: As for `reset`.
+    """
 
     def __init__(
         self,
@@ -34,20 +40,21 @@ class Game:
         self.reset(options=options)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Deal a new episode. `options` may give its first `deck`, `dealer` and `lives`."""
+        """Deal a new episode, from `seed` if given. `options` may set its `deck`, `dealer` and `lives`."""
         setup = setup_from(self.rules, options)
         if seed is not None:
             self._tables["stream"], self._tables["episodes"] = stream_from(seed), 0
         start_one(self._tables, setup)
 
     def step(self, action: int) -> None:
+        """Play `action` for the seat to move. An illegal one raises ValueError and changes nothing."""
         action = parse_action(action)
         if step_one(self._tables, self._logs, action) == REFUSED:
             over = self.to_move is None
             raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))
 
     def draw_next(self, card: int | str) -> None:
-        """Hand chance in: the next draw from the stock gives this card, in place of any stacked ones."""
+        """Make `card`, which must be in the stock, the next one drawn, in place of any stacked ones."""
         card = parse_card(card)
         if self.to_move is None:
             raise ValueError("the game is over")
@@ -63,6 +70,7 @@ class Game:
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
+        """The actions open to the seat to move; none when the episode is over."""
         return members(int(self._tables["legal"][0]))
 
     @property
@@ -81,6 +89,7 @@ class Game:
         return tuple(sorted(self._tables["stock"][0, : self._tables["public"]["stock_size"][0]].tolist()))
 
     def view(self, seat: int) -> View:
+        """Return what this `seat` may know."""
         seat = whole_number("seat", seat, 0, self.rules.num_players - 1)
         return views_at(self.rules, self._tables, self._logs, _FIRST_ROW, np.array([seat]))[0]
 
@@ -103,7 +112,15 @@ def game_at(rules: Rules, tables: Array, logs: Array, row: int) -> Game:
 
 
 def score(cards: Iterable[int | str], **options: Any) -> float:
-    """What three cards score under the given rule options: `score(["KS", "10S", "4H"])` is 20."""
+    """Score a hand: `score(["KS", "10S", "4H"])` is 20.
+
+    Args:
+        cards: Three cards, as numbers or as text.
+        **options: Rule options, such as `three_of_a_kind=30.5`.
+
+    Returns:
+        The points of the best suit, or the score that a variant gives.
+    """
     numbers = parse_cards("a hand", cards)
     if len(numbers) != HAND_SIZE:
         raise ValueError(f"a hand has {HAND_SIZE} cards, not {len(numbers)}")

@@ -6,6 +6,8 @@ from ..cards import DRAW_STOCK, NUM_CARDS, TAKE_DISCARD
 
 
 class Move(NamedTuple):
+    """One move: the `seat`, its `action`, and the `card` discarded or taken, or else None."""
+
     seat: int
     action: int
     card: int | None  # the card discarded, or taken from the pile; never one drawn from the stock

@@ -19,7 +19,15 @@ _ACTIONS = np.arange(NUM_ACTIONS)
 
 
 class HandResult(NamedTuple):
-    """How a hand ended. The tuples go by seat; a seat that was out has no cards and a score of None."""
+    """How a hand ended.
+
+    Attributes:
+        cards: By seat, the cards shown; none for a seat that was out.
+        scores: By seat, their score; None for a seat that was out.
+        losses: By seat, the lives lost.
+        reason: `"knock"`, `"thirty_one"`, `"throw_down"`, `"stock_out"`, `"max_turns"` or `"redeal"`.
+        knocker: The seat that knocked, or None.
+    """
 
     cards: tuple[tuple[int, ...], ...]
     scores: tuple[float | None, ...]
@@ -38,7 +46,10 @@ def _optional(number: Any) -> int | None:
 
 
 class View:
-    """A read-only snapshot of one seat's knowledge. docs/environment.md lists the fields."""
+    """A read-only snapshot of what one seat may know. Envs and games make these, and agents are given them.
+
+    Cards are numbers from 0 to 51, and sets of cards are sorted tuples.
+    """
 
     __slots__ = ("_log", "_public", "_rules", "_struct")
 
@@ -53,22 +64,27 @@ class View:
 
     @property
     def rules(self) -> Rules:
+        """The rules in force."""
         return self._rules
 
     @property
     def seat(self) -> int:
+        """Whose view this is."""
         return int(self._struct["seat"])
 
     @property
     def hand(self) -> tuple[int, ...]:
+        """The seat's own cards; none while players may still throw down."""
         return members(int(self._struct["hand"]))
 
     @property
     def legal_actions(self) -> tuple[int, ...]:
+        """The actions open to this seat; none unless it is to move."""
         return members(int(self._struct["legal"]))
 
     @property
     def top(self) -> int | None:
+        """The top discard, or None while the pile is empty."""
         return _optional(self._public["top"])
 
     @property
@@ -78,27 +94,33 @@ class View:
 
     @property
     def stock_size(self) -> int:
+        """How many cards are left in the stock."""
         return int(self._public["stock_size"])
 
     @property
     def lives(self) -> tuple[int, ...]:
+        """By seat, the pennies held."""
         return tuple(self._by_seat("lives"))
 
     @property
     def in_game(self) -> tuple[bool, ...]:
+        """By seat, whether the player is still in."""
         seats = int(self._public["in_game"])
         return tuple(bool(seats >> seat & 1) for seat in range(self._rules.num_players))
 
     @property
     def knocker(self) -> int | None:
+        """The seat that has knocked, or None."""
         return _optional(self._public["knocker"])
 
     @property
     def dealer(self) -> int:
+        """The seat that dealt this hand."""
         return int(self._public["dealer"])
 
     @property
     def to_move(self) -> int | None:
+        """The seat to move, or None when the episode is over."""
         return _optional(self._public["to_move"])
 
     @property
@@ -113,6 +135,7 @@ class View:
 
     @property
     def phase(self) -> str:
+        """One of `"throw_down"`, `"show"` (a dealt 31), `"draw"`, `"discard"` and `"over"`."""
         return PHASES[self._public["phase"]]
 
     @property
@@ -127,6 +150,7 @@ class View:
 
     @property
     def history(self) -> tuple[Move, ...]:
+        """This hand's moves so far, as everyone saw them."""
         dealt_in = self._by_seat("last_score") if self.phase == "over" else self.in_game
         seats = [seat for seat in turn_order(len(dealt_in), self.dealer) if dealt_in[seat]]
         shower = None
@@ -136,6 +160,7 @@ class View:
 
     @property
     def last_hand(self) -> HandResult | None:
+        """How the latest hand ended, or None during the first."""
         if self.hands == 0:
             return None
         scores = self._by_seat("last_score")
@@ -149,7 +174,7 @@ class View:
         )
 
     def observation(self, memory: Memory = True) -> Array:
-        """The vector that an env would give this seat."""
+        """Return the vector that an env with this `memory` option would give this seat."""
         return ViewBatch.of([self]).observations(memory)[0]
 
     def _values(self) -> tuple[Any, ...]:
@@ -179,6 +204,7 @@ class ViewBatch:
 
     @classmethod
     def of(cls, views: Iterable[View]) -> "ViewBatch":
+        """Return a batch of these `views`, which must have the same rules."""
         views = list(views)
         if not views or any(view.rules != views[0].rules for view in views[1:]):
             raise ValueError("a batch needs at least one view, and all of them under the same rules")
@@ -214,7 +240,7 @@ class ViewBatch:
         return self.encoded(layout_for(memory))
 
     def encoded(self, layout: Layout) -> Array:
-        """A row for each view, in this layout."""
+        """Return a row for each view, in this `layout` of the observation."""
         observations = np.empty((len(self), layout.size(self.rules.num_players)), np.float32)
         recall = layout == RECALL
         encode_views(self._structs, layout != NO_MEMORY, RECALL_SIZE * recall, observations)
@@ -223,6 +249,7 @@ class ViewBatch:
         return observations
 
     def masks(self) -> Array:
+        """Return a row of 57 for each view, which marks its legal actions."""
         return (self._structs["legal"][:, None] >> _ACTIONS & 1).astype(bool)
 
 
