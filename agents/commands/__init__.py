@@ -22,6 +22,7 @@ _COMMANDS = (
     "scoreboard",
     "verify",
     "tournament",
+    "rules",
     "play",
     "replay",
 )
@@ -29,7 +30,7 @@ _BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run `scat` with these arguments, or the command line's, and return its exit status."""
+    """Run `scat` with the arguments `argv`, or else the command line's, and return its exit status."""
     # Torch's own threads gain nothing on networks this small, and stall on a busy machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.formatwarning = lambda message, *where, **more: f"warning: {message_text(message)}\n"
