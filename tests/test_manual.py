@@ -2,19 +2,28 @@
 
 import argparse
 import importlib
+import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def blocks(page, *languages):
     return [code for language, code in FENCED.findall(page.read_text("utf-8")) if language in languages]
+
+
+def cells(notebook, kind="code"):
+    every_cell = json.loads(notebook.read_bytes())["cells"]
+    return ["".join(cell["source"]) for cell in every_cell if cell["cell_type"] == kind]
 
 
 def prose(page):
@@ -67,4 +76,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+    pages = [page.relative_to(ROOT).as_posix() for page in [*PAGES[1:], *NOTEBOOKS]]
+    assert [page for page in pages if f"({page})" not in prose(README)] == [], "add these to its table"
+
+
+def test_an_index_gets_the_readme_without_links_into_the_repository():
+    for_an_index = runpy.run_path(str(ROOT / "setup.py"))["for_an_index"]
+    text = for_an_index(README.read_text("utf-8"))
+    assert re.findall(r"\]\((?!https://).*", text) == []
+    assert all(code in text for code in blocks(README, "python"))
+    assert for_an_index("![a](a.gif)\n\n[b](b.md) [c](https://c.org)") == "b [c](https://c.org)"

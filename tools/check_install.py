@@ -32,6 +32,7 @@ def requirement(source: str, scratch: Path) -> str:
         return f"git+{ROOT.as_uri()}"
     if not (scratch / "dist").exists():
         run(scratch, sys.executable, "-m", "build", ROOT, "--outdir", "dist")
+        run(scratch, sys.executable, "-m", "twine", "check", "--strict", *(scratch / "dist").iterdir())
     return str(next((scratch / "dist").glob("*.whl" if source == "wheel" else "*.tar.gz")))
 
 

@@ -2,6 +2,7 @@
 
     python3 tools/quickstart.py train [arguments of train.py]
     python3 tools/quickstart.py test [arguments of pytest]
+    python3 tools/quickstart.py site [--serve]
     python3 tools/quickstart.py install
 
 The environment is `.venv`, or the folder that SCAT_VENV names.
@@ -18,10 +19,12 @@ ROOT = Path(__file__).resolve().parent.parent
 JOBS = {
     "train": ["train.py"],
     "test": ["-m", "pytest", "--numprocesses=2", "--dist=worksteal"],
+    "site": ["tools/build_site.py"],
     "install": [],
 }
 # On Linux, PyPI's torch brings gigabytes of CUDA, and training here runs on the CPU.
-CPU_TORCH = ["torch==2.13.0", "--no-deps", "--extra-index-url", "https://download.pytorch.org/whl/cpu"]
+TORCH = "torch==2.13.0" if sys.version_info < (3, 15) else "torch"  # that release has no later wheel
+CPU_TORCH = [TORCH, "--no-deps", "--extra-index-url", "https://download.pytorch.org/whl/cpu"]
 CUDA_WARNING = (
     "warning: the CPU build of torch could not be had from download.pytorch.org, so pip took the usual one. "
     "On Linux that is the CUDA build, and several gigabytes of libraries now follow. It works all the same. "
