@@ -6,7 +6,7 @@ These functions trust their input, and may change between releases. docs/archite
 import numpy as np
 
 from .arrays import Array
-from .engine.chance import refill_stock
+from .engine.chance import random_below, refill_stock
 from .engine.dealing import clear_table, left_of, legal_moves
 from .engine.encoding import AT, SEAT_AT, encode
 from .engine.jit import kernel, rule, shared_rule
@@ -109,6 +109,7 @@ __all__ = [
     "play_rows",
     "prefetch",
     "public_of",
+    "random_below",
     "ranks_in",
     "read_bits",
     "refill_stock",

@@ -13,7 +13,8 @@ from scat_env.cards import HAND_SIZE, NUM_CARDS, members
 from scat_env.rules import turn_order
 from scat_env.surface import HALVES_PER_POINT, NO_CARD, THIRTY_ONE
 
-from .tables import moves_played, public_past, score_all, unseen_by
+from ..beliefs.past import moves_played, public_past, score_all
+from .tables import unseen_by
 
 _MOST_AT_ONCE = 4096
 
