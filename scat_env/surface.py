@@ -6,14 +6,14 @@ These functions trust their input, and may change between releases. docs/archite
 import numpy as np
 
 from .arrays import Array
-from .engine.chance import random_below, refill_stock
-from .engine.dealing import clear_table, left_of, legal_moves
+from .engine.chance import gather_deck, random_below, random_word, refill_stock, stack_card
+from .engine.dealing import clear_table, deal, left_of, legal_moves
 from .engine.encoding import AT, SEAT_AT, encode
 from .engine.jit import kernel, rule, shared_rule
 from .engine.knowledge import face_up_cards, unseen_cards
 from .engine.memory import atomic_add, atomic_read, pause, stack_array
 from .engine.moves import play
-from .engine.native import as_int, count_bits, lowest_bit, prefetch, read_bits
+from .engine.native import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
 from .engine.policies import BLOCK_ROWS, CompiledPolicy, make_block_policy, make_policy
 from .engine.scoring import ALL_ACES, best_score_after_discard, hand_score, suit_score
 from .engine.sets import (
@@ -28,7 +28,7 @@ from .engine.sets import (
     suit_total,
     without_lowest,
 )
-from .engine.showdown import end_hand
+from .engine.showdown import end_hand, lives_to_lose
 from .engine.single import score_cards
 from .engine.state import (
     BY_THIRTY_ONE,
@@ -85,17 +85,21 @@ __all__ = [
     "batch_of_one",
     "best_score_after_discard",
     "bit",
+    "call_address",
     "card_points",
     "clear_table",
     "count_bits",
+    "deal",
     "encode",
     "end_hand",
     "face_up_cards",
+    "gather_deck",
     "hand_score",
     "has",
     "kernel",
     "left_of",
     "legal_moves",
+    "lives_to_lose",
     "log_of",
     "log_size",
     "logs_of",
@@ -110,6 +114,7 @@ __all__ = [
     "prefetch",
     "public_of",
     "random_below",
+    "random_word",
     "ranks_in",
     "read_bits",
     "refill_stock",
@@ -117,6 +122,7 @@ __all__ = [
     "score_cards",
     "shared_rule",
     "stack_array",
+    "stack_card",
     "struct",
     "structs_of",
     "suit_best",

@@ -15,6 +15,7 @@ from .arguments import INTERRUPTED, Parser
 _COMMANDS = (
     "train",
     "evaluate",
+    "compare",
     "exploit",
     "export",
     "solve",

@@ -2,11 +2,12 @@
 
 import argparse
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scat_env import SMALL_GAMES
+from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import whole_number
 from scat_env.runtime.seating import check_can_play
 from scat_env.runtime.threads import available_cores
@@ -24,7 +25,7 @@ from .outputs import added_text, record_file, require_writable
 _USUAL_RIVALS = ["random", "greedy", "expert"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _ExactResult(Result):
     exploitability: float
 
@@ -35,20 +36,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--against", nargs="+", action="extend", metavar="AGENT", help="rivals; each fills a table in turn")
     add("--table", nargs="+", metavar="AGENT", help="one mixed table: the other seats, clockwise")
     add("--temperature", type=float, help="for a network: 0 plays its likeliest move, 1 samples as trained")
-    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
+    add_game_arguments(parser)
     add(
         "--exploitability",
         action="store_true",
         help="compute the exact best response in a small game, and play it as the first rival",
     )
-    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
-    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
     add("--games", type=count, default=10_000, help="for each rival, rounded up to whole rotations")
+    add("--reduce-variance", action="store_true", help="take luck out of the mean reward: for slow agents")
     add("--seed", type=count, default=0)
     add("--threads", type=count, help="default: all cores")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--record", type=Path, metavar="FILE", help="add every game played to this file, for scat replay")
+
+
+def add_game_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
+    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
+    add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
+    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
+
+
+def game_asked(arguments: argparse.Namespace, agents: Sequence[Any], **implied: Any) -> Rules:
+    """The small game named, or else the one that the agents were trained on, as the options change it."""
+    usual = SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents)
+    return asked_rules(arguments, usual, **implied)
+
+
+def threads_asked(arguments: argparse.Namespace) -> int:
+    return available_cores() if arguments.threads is None else arguments.threads
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -66,9 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
     rivals = [load_once(name) for name in arguments.against or usual_rivals]
     table = [load_once(name) for name in arguments.table or []]
     everyone = [agent, *rivals, *table]
-    usual = SMALL_GAMES[arguments.game] if arguments.game else default_rules(*everyone)
-    rules = asked_rules(arguments, usual, **({"num_players": len(table) + 1} if table else {}))
-    threads = available_cores() if arguments.threads is None else arguments.threads
+    rules = game_asked(arguments, everyone, **({"num_players": len(table) + 1} if table else {}))
+    threads = threads_asked(arguments)
     for seated in everyone:
         check_can_play(seated, rules)
     responses = []
@@ -77,7 +93,14 @@ def run(arguments: argparse.Namespace) -> int:
         responses.append(best_response(agent, rules))
     results = [
         evaluate(
-            agent, against, rules, games=arguments.games, seed=arguments.seed, threads=threads, record=records
+            agent,
+            against,
+            rules,
+            games=arguments.games,
+            seed=arguments.seed,
+            threads=threads,
+            record=records,
+            reduce_variance=arguments.reduce_variance,
         )
         for against in responses + ([table] if table else []) + rivals
     ]

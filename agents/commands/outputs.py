@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from scat_env.records.files import RecordFile
 from scat_env.render.words import counted
@@ -14,14 +15,18 @@ _LARGEST_RESULTS = 64_000_000  # bytes; a larger file is not read just to learn 
 _PAGE_HEAD = 1_000  # bytes
 
 
-def _holds_results(file: Path) -> bool:
+def _holds_keys(file: Path, keys: set[str], within: Callable[[Any], Any] = lambda stored: stored) -> bool:
     if file.stat().st_size > _LARGEST_RESULTS:
         return False
     try:
         stored = json.loads(file.read_bytes())
-        return "format" in stored and {"agent", "against", "mean_reward"} <= stored["results"][0].keys()
+        return "format" in stored and keys <= within(stored).keys()
     except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
         return False
+
+
+def _holds_results(file: Path) -> bool:
+    return _holds_keys(file, {"agent", "against", "mean_reward"}, lambda stored: stored["results"][0])
 
 
 def _holds_gif(file: Path) -> bool:
@@ -39,17 +44,21 @@ _KINDS: dict[str, tuple[str, Callable[[Path], bool]]] = {
     "--json": ("a file of results", _holds_results),
     "--gif": ("a GIF", _holds_gif),
     "--page": ("a scoreboard", _holds_scoreboard),
+    "comparison": ("a comparison", lambda file: _holds_keys(file, {"a", "b", "difference"})),
 }
 
 
-def require_writable(option: str, file: Path) -> None:
-    """Raise ValueError unless `option` can write `file`, and would replace at most a file of its own kind."""
+def require_writable(option: str, file: Path, holding: str | None = None) -> None:
+    """Raise ValueError unless `option` can write `file`, and would replace at most a file of its own kind.
+
+    `holding` names the kind, where it is not the option's usual one.
+    """
     _require_place(option, file)
     if not file.is_file():
         return
-    if option not in _KINDS:
+    if (holding or option) not in _KINDS:
         raise ValueError(f"{file} already exists and is never overwritten")
-    kind, holds_kind = _KINDS[option]
+    kind, holds_kind = _KINDS[holding or option]
     if file.stat().st_size and not holds_kind(file):
         raise ValueError(f"{option} would overwrite {file}, which is not {kind}; choose another name")
     if not os.access(file, os.W_OK):

@@ -14,6 +14,7 @@ from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over
 
+from .luck import LUCK, LuckMeter
 from .taping import taped_records
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
@@ -28,8 +29,12 @@ def play_duplicate(
     first_stream: int,
     threads: int = 1,
     record: RecordFile | None = None,
+    with_luck: bool = False,
 ) -> dict[str, Array]:
-    """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it."""
+    """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it.
+
+    `with_luck` adds the LUCK that it had.
+    """
     players = rules.num_players
     agents = list({id(agent): agent for agent in lineup}.values())
     order = [[id(agent) for agent in agents].index(id(agent)) for agent in lineup]
@@ -37,19 +42,26 @@ def play_duplicate(
     batch = (
         _FEW_TABLES if any(abilities(agent).moves_by is Method.PLAIN for agent in agents) else _TABLES
     ) // players
-    totals = {name: np.empty(deals) for name in TALLIES}
+    totals = {name: np.empty(deals) for name in (*TALLIES, *(LUCK if with_luck else ()))}
 
     def play(first: int) -> None:
         count = min(batch, deals - first)
         # New tables, so that no Python agent carries one deal over to another.
-        seating = Seating(agents, np.tile(rotations, (count, 1)))
-        tables = Tables(rules, count * players, seating, taped=record is not None)
+        meter = LuckMeter(agents) if with_luck else None
+        seating = Seating(meter.agents if meter else agents, np.tile(rotations, (count, 1)))
+        tables = Tables(rules, count * players, seating, taped=with_luck or record is not None)
+        if meter:
+            meter.watch(tables)
         streams = np.uint64(first_stream + first) + np.arange(count, dtype=np.uint64)
         tables.use_streams(streams.repeat(players))
         tables.reset()
         if record:
             record.add(taped_records(tables))
-        for name, by_game in _tallies(tables.state.reshape(count, players), rules).items():
+        tallies = _tallies(tables.state.reshape(count, players), rules)
+        if meter:
+            luck = meter.measure(np.tile(np.arange(players), count))
+            tallies.update(zip(LUCK, luck.T.reshape(-1, count, players), strict=True))
+        for name, by_game in tallies.items():
             totals[name][first : first + count] = by_game.mean(axis=1)
 
     threads = whole_number("threads", threads, 1)

@@ -10,7 +10,7 @@ from scat_env.arrays import Array
 Interval = tuple[float, float] | tuple[None, None]
 Limits = tuple[float, float]
 
-_TAIL = 0.025
+RISK = 0.05  # the chance that an interval misses
 _ROUNDING = 1e-12
 _ADDED_DEALS = 2  # at each extreme, as in Agresti and Coull's interval for a proportion
 
@@ -22,12 +22,12 @@ def interval(samples: Array) -> Interval:
 
 def reward_interval(rewards: Array, rules: Rules) -> Interval:
     """For the mean reward, from each deal's mean over the seats. One deal gives none."""
-    return _bounded(rewards, reward_limits(rules), reward_trials(len(rewards), rules))
+    return bounded_interval(rewards, reward_limits(rules), reward_trials(len(rewards), rules))
 
 
 def share_interval(shares: Array) -> Interval:
     """For a share of games, from each deal's share. One deal gives none."""
-    return _bounded(shares, (0.0, 1.0), trials=len(shares))
+    return bounded_interval(shares, (0.0, 1.0), trials=len(shares))
 
 
 def known_interval(samples: Array, truth: float) -> Interval | None:
@@ -58,24 +58,26 @@ def reward_trials(deals: int, rules: Rules) -> int:
     return deals * (rules.num_players - 1) if rules.reward == "lives" else deals
 
 
-def allowing_for_unseen(ends: Limits, mean: float, limits: Limits, trials: int) -> Limits:
+def allowing_for_unseen(ends: Limits, mean: float, limits: Limits, trials: int, risk: float = RISK) -> Limits:
     """Widen an interval for an outcome at either limit that is too rare to have come up, and clip it."""
-    unseen = -math.expm1(math.log(_TAIL) / trials)  # the largest chance that so many trials may well miss
+    unseen = -math.expm1(math.log(risk / 2) / trials)  # the largest chance that so many trials may well miss
     (low, high), (least, most) = ends, limits
     low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
     return float(max(low, least)), float(min(high, most))
 
 
-def _bounded(samples: Array, limits: Limits, trials: int) -> Interval:
+def bounded_interval(samples: Array, limits: Limits, trials: int, risk: float = RISK) -> Interval:
+    """For a mean that lies within the limits. One sample gives none."""
     if len(samples) < 2:
         return None, None
     # Student's interval alone is too narrow where an outcome has come up only a few times.
     padded = np.append(samples, [samples.min(), samples.max()] * _ADDED_DEALS)
-    return allowing_for_unseen(_student(padded), samples.mean(), limits, trials)
+    mean = samples.mean().clip(*limits)  # with luck taken out, a deal's figure may pass them
+    return allowing_for_unseen(_student(padded, risk), mean, limits, trials, risk)
 
 
-def _student(samples: Array) -> Limits:
+def _student(samples: Array, risk: float = RISK) -> Limits:
     from scipy.special import stdtrit  # slow to import
 
-    margin = stdtrit(len(samples) - 1, 1 - _TAIL) * samples.std(ddof=1) / math.sqrt(len(samples))
+    margin = stdtrit(len(samples) - 1, 1 - risk / 2) * samples.std(ddof=1) / math.sqrt(len(samples))
     return float(samples.mean() - margin), float(samples.mean() + margin)

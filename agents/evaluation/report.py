@@ -7,15 +7,20 @@ from dataclasses import asdict
 from scat_env import Rules
 
 from ..reports.text import printable
+from .comparing import Comparison
 from .intervals import Interval
 from .results import Result
 
 RESULTS_FORMAT = 1
+COMPARISON_FORMAT = 1
 _COLUMNS = ("against", "games", "mean reward", "95% interval", "wins", "knocks", "safe knocks", "31s")
 
 
 def results_json(results: Sequence[Result]) -> str:
-    return json.dumps({"format": RESULTS_FORMAT, "results": list(map(asdict, results))}, indent=1) + "\n"
+    entries = [
+        asdict(result) | ({"reduce_variance": True} if result.reduce_variance else {}) for result in results
+    ]
+    return json.dumps({"format": RESULTS_FORMAT, "results": entries}, indent=1) + "\n"
 
 
 def reward_unit(rules: Rules) -> str:
@@ -27,15 +32,36 @@ def results_table(results: Sequence[Result]) -> str:
     rows = [_COLUMNS, *map(_row, results)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    return "\n".join([_heading(results[0]), *lines])
+    return "\n".join([f"{printable(results[0].agent)}: {_setting(results[0])}", *lines])
 
 
-def _heading(result: Result) -> str:
+def comparison_json(comparison: Comparison) -> str:
+    return json.dumps({"format": COMPARISON_FORMAT, **asdict(comparison)}, indent=1) + "\n"
+
+
+def look_text(comparison: Comparison) -> str:
+    figures = f"{comparison.difference:+.4f} (95% interval {_interval_text(comparison.ci95)})"
+    return f"{figures} from {comparison.games:,} games"
+
+
+def comparison_text(comparison: Comparison) -> str:
+    a, b, rival = map(printable, (comparison.a, comparison.b, comparison.against))
+    verdicts = {
+        "a": f"A ({a}) is better",
+        "b": f"B ({b}) is better",
+        "even": f"they are even, to within {comparison.margin:g}",
+        "undecided": "undecided: the interval includes 0",
+    }
+    heading = f"{a} less {b}, against {rival}: {_setting(comparison)}"
+    return "\n".join([heading, look_text(comparison), verdicts[comparison.verdict]])
+
+
+def _setting(result: Result | Comparison) -> str:
     rules = result.rules
     usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))
     variants = [f"{name}={value}" for name, value in asdict(rules).items() if value != usual[name]]
     game = ", ".join([f"{rules.num_players} players", *variants, reward_unit(rules)])
-    return f"{printable(result.agent)}: {game}"
+    return game + ", variance reduced" * result.reduce_variance
 
 
 def _row(result: Result) -> tuple[str, ...]:

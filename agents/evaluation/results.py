@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from scat_env import AgentError, Game, Rules
-from scat_env.checks import whole_number
+from scat_env.arrays import Array
+from scat_env.checks import flag, whole_number
 from scat_env.contracts import Trained
 from scat_env.records.files import RecordFile
 from scat_env.runtime.seating import Seating, agent_name, resolve_agent
@@ -20,6 +21,7 @@ from ..seeds import first_stream
 from .arena import play_duplicate
 from .intervals import Interval, known_interval, reward_interval, reward_limits, share_interval
 from .intervals import interval as interval  # scripts import it from here
+from .luck import LUCK, without_luck
 
 MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
 
@@ -57,6 +59,12 @@ class Result:
     thirty_one_rate: float
     seed: int
     rules: Rules
+    # These are no fields, so that `asdict` and `==` go by the figures above.
+    returns: InitVar[Array | None] = None
+    reduce_variance: InitVar[bool] = False
+
+    def __post_init__(self, returns: Array | None, reduce_variance: bool) -> None:
+        vars(self).update(returns=returns, reduce_variance=reduce_variance)
 
 
 def evaluate(
@@ -69,6 +77,7 @@ def evaluate(
     threads: int = 1,
     purpose: str = "evaluation",
     record: RecordFile | str | os.PathLike[str] | None = None,
+    reduce_variance: bool = False,
 ) -> Result:
     """Return how `agent` fares in `games` games, dealt from `seed` and played on `threads` threads.
 
@@ -78,10 +87,13 @@ def evaluate(
     trained on, or else to one heads-up hand.
     `purpose="tuning"` deals other cards for the same seed: use it for figures that steer a choice.
     Every game is added to the file `record`, in order.
+    `reduce_variance` takes luck out of `returns`, `mean_reward` and `ci95`, with no bias. It plays the same
+    games and asks the agents nothing more, but costs about a millisecond a hand.
     """
+    reduce_variance = flag("reduce_variance", reduce_variance)
     rules = None if rules is None else game_rules(rules)
     mixed = isinstance(against, list | tuple)
-    agent, *others = _each_loaded_once([agent, *(against if mixed else [against])])
+    agent, *others = each_loaded_once([agent, *(against if mixed else [against])])
     rules = rules or default_rules(agent, *others)
     seats = rules.num_players - 1
     rivals = others if mixed else others * seats
@@ -90,11 +102,15 @@ def evaluate(
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
     stream = first_stream(purpose, seed)
     try:
-        tallies = play_duplicate([agent, *rivals], rules, deals, stream, threads, _record_file(record))
+        tallies = play_duplicate(
+            [agent, *rivals], rules, deals, stream, threads, _record_file(record), reduce_variance
+        )
     except AgentError as error:
         error.args = (f"{error}, in the {purpose} with seed {seed}",)
         raise
     rewards, wins = tallies["reward"], tallies["won"]
+    if reduce_variance:
+        rewards = without_luck(rewards, np.stack([tallies[kind] for kind in LUCK], axis=1))
     hands, knocks = tallies["hands"].sum(), tallies["knocks"].sum()
     ci95, win_rate_ci95 = reward_interval(rewards, rules), share_interval(wins)
     if all(rival is agent for rival in rivals):  # by symmetry, nobody gains from playing itself
@@ -115,6 +131,8 @@ def evaluate(
         thirty_one_rate=float(tallies["thirty_ones"].sum() / hands),
         seed=int(seed),
         rules=rules,
+        returns=rewards,
+        reduce_variance=reduce_variance,
     )
 
 
@@ -144,7 +162,8 @@ def default_rules(*agents: Any) -> Rules:
     return next(trained, Rules(episode="hand"))
 
 
-def _each_loaded_once(specs: Sequence[Any]) -> list[Any]:
+def each_loaded_once(specs: Sequence[Any]) -> list[Any]:
+    """An agent for each spec, and the same object wherever a spec is repeated."""
     keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
     agents = {key: resolve_agent(spec) for key, spec in dict(zip(keys, specs, strict=True)).items()}
     return [agents[key] for key in keys]

@@ -1,0 +1,9 @@
+"""Control variates that take luck out of a result (AIVAT). docs/evaluation.md explains them.
+
+This code reads whole tables, with every card in place, so no agent may use it.
+"""
+
+from .accounts import LUCK, LuckMeter
+from .weighing import without_luck
+
+__all__ = ["LUCK", "LuckMeter", "without_luck"]
