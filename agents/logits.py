@@ -1,5 +1,6 @@
-"""Agents that choose by logits: masking, temperature and sampling, written once and in NumPy."""
+"""Agents that choose by logits: masking, temperature and sampling, written once and without torch."""
 
+import math
 import numbers
 import sys
 from abc import abstractmethod
@@ -12,6 +13,7 @@ from scat_env import NUM_ACTIONS, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.observation import Layout, Memory, layout_for, layout_named
 from scat_env.small_games import game_rules
+from scat_env.surface import count_bits, kernel, nth_member, structs_of
 
 from .base import Agent, sample_actions
 
@@ -47,18 +49,40 @@ class Tempered:
         return legal
 
     def _probabilities(self, logits: Array, views: ViewBatch) -> Array:
-        legal = self._masked(logits, views)
         if self.temperature == 0:
-            return np.eye(NUM_ACTIONS)[legal.argmax(axis=1)]
-        with np.errstate(over="ignore"):  # a tiny temperature
-            odds = np.subtract(legal, legal.max(axis=1, keepdims=True), dtype=float) / self.temperature
-        np.exp(odds, out=odds)
-        return odds / odds.sum(axis=1, keepdims=True)
+            return np.eye(NUM_ACTIONS)[self._masked(logits, views).argmax(axis=1)]
+        shape = len(views), NUM_ACTIONS
+        probabilities, logits = np.zeros(shape), np.require(np.broadcast_to(logits, shape), float, ["C", "W"])
+        if not _legal_softmax(logits, structs_of(views), self.temperature, probabilities):
+            self._masked(logits, views)  # which words the error
+        return probabilities
 
     def _actions(self, logits: Array, views: ViewBatch) -> Array:
         if self.temperature == 0:
             return self._masked(logits, views).argmax(axis=1)
         return sample_actions(self._probabilities(logits, views), views.chances)
+
+
+@kernel
+def _legal_softmax(logits: Array, views: Array, temperature: float, out: Array) -> bool:
+    """False if a logit is NaN, or the highest legal one is infinite."""
+    for row in range(len(views)):
+        legal, highest, total, sound = views[row].legal, -math.inf, 0.0, True
+        for action in range(NUM_ACTIONS):
+            sound &= logits[row, action] == logits[row, action]
+        for slot in range(count_bits(legal)):
+            highest = max(highest, logits[row, nth_member(legal, slot)])
+        if not sound or (legal and math.isinf(highest)):
+            return False
+        for slot in range(count_bits(legal)):
+            action = nth_member(legal, slot)
+            out[row, action] = math.exp((logits[row, action] - highest) / temperature)
+            total += out[row, action]
+        for slot in range(count_bits(legal)):
+            out[row, nth_member(legal, slot)] /= total
+        if not legal:
+            out[row, 0] = 1
+    return True
 
 
 class LogitsAgent(Tempered, Agent):

@@ -21,7 +21,7 @@ _STOCK_MODULES = {
     *(SuitPolicy, SuitQPolicy, _MaskedQNetwork, _Dueling, SuitNetwork, FlattenExtractor),
     *(nn.Flatten, nn.Identity, nn.Linear, nn.ModuleList, nn.Sequential),
 }
-_METHODS = {"forward", "judge", "extract_features", "predict", "_predict"}
+_METHODS = {"forward", "forward_actor", "forward_critic", "judge", "extract_features", "predict", "_predict"}
 
 
 def suit_parameters(policy: Any) -> dict[str, nn.Parameter] | None:
@@ -36,15 +36,23 @@ def suit_parameters(policy: Any) -> dict[str, nn.Parameter] | None:
     top, prefix = (
         (policy, "mlp_extractor.") if type(policy) is SuitPolicy else (policy.q_net, "q_net.0.network.")
     )
-    for module in top.modules():
-        hooked = any(hook is not _check_observations for hook in hooks_of(module))
-        if hooked or type(module) not in _STOCK_MODULES or not _METHODS.isdisjoint(vars(module)):
-            return None
+    if not is_unaltered(top, _STOCK_MODULES):
+        return None
     parameters = {name.removeprefix(prefix): each for name, each in top.named_parameters()}
     return (
         parameters
         if all(each.is_cpu and each.dtype == torch.float32 for each in parameters.values())
         else None
+    )
+
+
+def is_unaltered(top: nn.Module, stock: set[type]) -> bool:
+    """Whether it is made of these classes alone, with no hook or method of a user's."""
+    return not any(
+        type(module) not in stock
+        or any(hook is not _check_observations for hook in hooks_of(module))
+        or not _METHODS.isdisjoint(vars(module))
+        for module in top.modules()
     )
 
 

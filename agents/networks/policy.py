@@ -2,11 +2,14 @@
 
 from typing import Any
 
+import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from .masking import legal_in, record_features, require_our_observations
+from scat_env import NUM_ACTIONS
+
+from .masking import legal_in, masked, record_features, require_our_observations
 from .suit_network import SuitNetwork
 
 
@@ -20,11 +23,26 @@ class _AnyActorCritic(MaskableActorCriticPolicy):
 class MaskedMlpPolicy(_AnyActorCritic):
     """SB3's `MlpPolicy`, for algorithms that pass no mask."""
 
+    # SB3's distribution objects would take longer than the network itself.
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
-        return super().forward(obs, deterministic, legal_in(obs))  # type: ignore[arg-type]
+        logits, values = self._outputs(obs)
+        if deterministic:
+            actions = logits.argmax(dim=1, keepdim=True)
+        else:
+            below = logits.softmax(dim=1).cumsum(dim=1)
+            drawn = torch.rand_like(values) * below[:, -1:]
+            actions = torch.searchsorted(below, drawn, right=True).clamp(max=NUM_ACTIONS - 1)  # for NaN
+        return actions.squeeze(1), values, logits.log_softmax(dim=1).gather(1, actions).squeeze(1)
 
     def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> Any:
-        return super().evaluate_actions(obs, actions, legal_in(obs))
+        logits, values = self._outputs(obs)
+        log_probs = logits.log_softmax(dim=1)
+        entropy = -(logits.softmax(dim=1) * log_probs).sum(dim=1)
+        return values, log_probs.gather(1, actions.long().reshape(-1, 1)).squeeze(1), entropy
+
+    def _outputs(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values = logits_and_values(self, observations)
+        return masked(logits, observations), values[:, None]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
         return super().get_distribution(obs, legal_in(obs))  # type: ignore[arg-type]

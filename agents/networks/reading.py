@@ -15,6 +15,7 @@ from torch import Tensor
 from scat_env import NUM_ACTIONS, ViewBatch
 from scat_env.arrays import Array
 
+from .mlps import quick_logits
 from .policy import MaskedMlpPolicy, SuitPolicy, logits_and_values
 from .q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from .recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
@@ -75,6 +76,8 @@ def logits_of(policy: Any, name: str, observations: Array, views: ViewBatch, lik
         logits = predicted_logits(policy, observations, views.masks())
         if np.isfinite(logits[views.masks()]).sum() < len(views):
             raise ValueError(f"the policy of {name} chose an illegal move")
+        return logits
+    if (logits := quick_logits(policy, observations)) is not None:
         return logits
     with torch.inference_mode():
         batches = as_tensor(policy, observations).split(_ROWS_IN_CACHE)

@@ -9,8 +9,10 @@ import torch
 from tiny_runs import learner_for, same_weights, tiny
 
 from scat_agents.learners import Task
-from scat_agents.learners.table_ppo import Minibatch, TablePPO, inputs
-from scat_agents.learners.table_ppo.compiled_loss import STATISTICS, is_compiled, source_digest
+from scat_agents.learners.algorithms.mmd import MMD
+from scat_agents.learners.algorithms.nashpg import NashPG
+from scat_agents.learners.table_ppo import TablePPO, inputs
+from scat_agents.learners.table_ppo.compiled_loss import is_compiled, loss_digest
 from scat_agents.training.run import train
 
 PPO = {"num_envs": 16, "n_steps": 8, "batch_size": 64}
@@ -21,11 +23,17 @@ class ByAutograd(TablePPO):
         return super().loss(batch)
 
 
-def test_the_stock_loss_takes_the_compiled_path():
-    digest = source_digest(TablePPO.loss.__code__, Minibatch.log_probs.__code__)
-    assert is_compiled(TablePPO.loss), f"if the compiled gradients still agree, _STOCK_SOURCE is now {digest}"
+def by_autograd(stock):
+    return type("ByAutograd", (stock,), {"loss": lambda self, batch: stock.loss(self, batch)})
 
 
+@pytest.mark.parametrize("stock", [TablePPO, MMD, NashPG])
+def test_the_stock_losses_take_the_compiled_path(stock):
+    learner = object.__new__(stock)
+    assert is_compiled(learner), f"if the compiled gradients still agree, renew it: {loss_digest(learner)}"
+
+
+@pytest.mark.parametrize("stock", [TablePPO, MMD, NashPG])
 @pytest.mark.parametrize(
     ("network", "share"),
     [
@@ -33,14 +41,16 @@ def test_the_stock_loss_takes_the_compiled_path():
         ({"width": 101, "depth": 2, "memory": False}, 0.5),
         ({"width": 8, "depth": 0}, 1.0),
         ({"kind": "mlp"}, 0.5),
+        ({"kind": "mlp", "width": 40, "depth": 2, "memory": "recall"}, 1.0),
+        ({"kind": "mlp", "width": 21, "depth": 0}, 1.0),
     ],
 )
-def test_the_compiled_gradients_are_those_that_autograd_finds(network, share):
+def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, share):
     ppo = {"n_steps": 32, "batch_size": 4096, "advantage_share": share, "ent_coef": 0.1, "max_grad_norm": 1e9}
     game = {"episode": "match", "num_players": 2 if "kind" in network else 4, "throw_down": True}
     config = tiny(network=network, opponents="self", extra_games=[game], ppo=ppo)
     outcomes = []
-    for learner_class in (TablePPO, ByAutograd):
+    for learner_class in (stock, by_autograd(stock)):
         learner = learner_class(Task(config))
         learner.collect()
         with torch.no_grad():  # so that some ratios are clipped
@@ -48,8 +58,8 @@ def test_the_compiled_gradients_are_those_that_autograd_finds(network, share):
                 weights += torch.randn_like(weights) / weights.shape[-1] ** 0.5
         figures = learner.update()
         gradients = [weights.grad for weights in learner.policy.parameters()]
-        outcomes.append(([figures[name] for name in STATISTICS], gradients))
-        assert ("loss" in figures) == (learner_class is ByAutograd)
+        assert (figures.pop("loss", None) is None) == (learner_class is stock)
+        outcomes.append((figures, gradients))
         assert 0 < figures["clip_fraction"] < 1
     (compiled_figures, compiled), (plain_figures, plain) = outcomes
     assert compiled_figures == pytest.approx(plain_figures, rel=1e-3)
@@ -57,8 +67,9 @@ def test_the_compiled_gradients_are_those_that_autograd_finds(network, share):
         assert (ours - autograds).norm() <= 1e-3 * autograds.norm()
 
 
-def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would(monkeypatch):
-    config = tiny(extra_games=[{"num_players": 3}], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
+@pytest.mark.parametrize(("kind", "game"), [("suits", {"num_players": 3}), ("mlp", {"min_knock": 21})])
+def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would(monkeypatch, kind, game):
+    config = tiny(network={"kind": kind}, extra_games=[game], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
     fused, plain = TablePPO(Task(config)), ByAutograd(Task(config))
     monkeypatch.setattr(fused, "_step", None)  # which it must not need
     for _ in range(3):
@@ -119,6 +130,8 @@ def test_a_loss_that_is_replaced_or_edited_in_place_is_used(tmp_path, monkeypatc
 
 
 OWN_LOSSES = """
+from scat_agents.learners.algorithms.mmd import MMD
+from scat_agents.learners.algorithms.nashpg import NashPG
 from scat_agents.learners.table_ppo import TablePPO
 
 class Scaled(TablePPO):

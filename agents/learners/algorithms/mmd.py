@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..settings import Ramp, along
 from ..table_ppo import Minibatch
+from ..table_ppo.compiled_loss import Pulls
 from ..task import Task
 from .selfplay_ppo import SelfPlayPPO
 
@@ -23,8 +24,11 @@ class MMD(SelfPlayPPO):
         ratio = log_ratio.exp()
         # Over the old policy's actions, the mean of this is KL(new || old).
         divergence = batch.logged["reverse_kl"] = ratio * log_ratio - (ratio - 1)
+        return super().loss(batch) + self.pulls().reverse_kl * divergence
+
+    def pulls(self) -> Pulls:
         steps = min(self.task.steps_taken, self.task.budget)
-        return super().loss(batch) + along(self.kl_coef, steps, self.task.budget) * divergence
+        return Pulls(reverse_kl=along(self.kl_coef, steps, self.task.budget))
 
 
 LEARNER = MMD

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..settings import Amount, Count
 from ..table_ppo import Minibatch
+from ..table_ppo.compiled_loss import Pulls
 from ..task import Task
 from .selfplay_ppo import SelfPlayPPO
 
@@ -33,6 +34,9 @@ class NashPG(SelfPlayPPO):
         now, reference = batch.log_probs(), batch.log_probs(self.reference)
         divergence = batch.logged["reference_kl"] = (now.exp() * (now - reference)).sum(dim=1)
         return super().loss(batch) + self.kl_coef * divergence
+
+    def pulls(self) -> Pulls:
+        return Pulls(reference_kl=self.kl_coef, reference=self.reference)
 
     def save(self) -> Any:
         return self.round, self.reference.state_dict()

@@ -15,6 +15,7 @@ from ...loading import load
 from ...networks.agent import NetworkAgent, agent_for
 from ...networks.details import model_details
 from ...networks.live import frozen
+from ...networks.mlps import use_sparse_layers
 from ...sb3_private import GAMES_IN_PROGRESS
 from ...seeds import first_stream
 from ..contract import Diverged, Learner
@@ -53,6 +54,8 @@ class ModelLearner(Learner):
             raise ValueError(
                 f"{config.algorithm} could not be made: {type(error).__name__}: {error}"
             ) from error
+        if config.algorithm in BUILT_IN:  # a user's algorithm may take second derivatives
+            use_sparse_layers(self.model.policy)
         self.model.scat = model_details(task.rules, layout_for(task.memory))  # saved with it
         self.model.num_timesteps = task.steps_taken
         # Copied now, as after an update a policy holds tensors that cannot be.

@@ -1,4 +1,4 @@
-"""The gradients of `TablePPO.loss`, derived by hand: autograd is slow on such small arrays."""
+"""The gradients of the stock losses, derived by hand: autograd is slow on such small arrays."""
 
 import functools
 import hashlib
@@ -14,16 +14,29 @@ from scat_env.surface import Struct, kernel, rule
 from .credit import NONE
 from .minibatch import Minibatch
 
-STATISTICS = ("policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+PULLS = ("reverse_kl", "reference_kl")
+STATISTICS = ("policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", *PULLS)
 
-# Of the source that these gradients were derived from. Renew it only together with `decision_gradients`.
-_STOCK_SOURCE = "1efff80b699cf615"
+# Of the sources that these gradients were derived from. Renew one only together with `decision_gradients`.
+_STOCK_SOURCES = {"ppo": "1efff80b699cf615", "mmd": "e2602b325c0167cd", "nashpg": "1353e0abe4edcded"}
 
 
-def is_compiled(loss: Any) -> bool:
-    """Whether this is the stock loss. One that was overridden, replaced or edited in place is not."""
-    codes = (getattr(function, "__code__", None) for function in (loss, Minibatch.log_probs))
-    return source_digest(*codes) == _STOCK_SOURCE
+class Pulls(NamedTuple):
+    """The KL terms that the losses of `mmd` and `nashpg` add to PPO's."""
+
+    reverse_kl: float = 0.0  # the weight of the divergence from the policy that played the rollout
+    reference_kl: float = 0.0  # and of that from `reference`
+    reference: Any = None
+
+
+def is_compiled(learner: Any) -> bool:
+    """Whether its loss is a stock one. One that was overridden, replaced or edited in place is not."""
+    return loss_digest(learner) in _STOCK_SOURCES.values()
+
+
+def loss_digest(learner: Any) -> str | None:
+    losses = [vars(each)["loss"] for each in (learner, *type(learner).__mro__) if "loss" in vars(each)]
+    return source_digest(*(getattr(each, "__code__", None) for each in (*losses, Minibatch.log_probs)))
 
 
 @functools.cache
@@ -38,6 +51,8 @@ class LossTerms(NamedTuple):
     clip: float
     value_weight: float
     entropy_weight: float
+    reverse_weight: float
+    reference_weight: float
     scale: float  # the advantages' spread, which puts games with different stakes on one footing
     batch_size: int  # of which these decisions are a part
 
@@ -78,10 +93,23 @@ def decision_gradients(
     ratio, advantage = math.exp(log_ratio), (decision.advantage - centre) / terms.scale
     bounded = min(max(ratio, 1 - terms.clip), 1 + terms.clip)
     push = advantage * ratio if advantage * ratio <= advantage * bounded else 0.0
+    if terms.reverse_weight:
+        push -= terms.reverse_weight * ratio * log_ratio
+    mean_lead = reference_total = 0.0  # the lead is that of a logit over the reference's
+    if terms.reference_weight:
+        for place in range(count):
+            action, reference = choices[place], decision.reference[place]
+            mean_lead += logit_gradients[action] / total * (logits[action] - reference)
+            reference_total += math.exp(reference)
+        figures[6] += share * (mean_lead - log_total + math.log(reference_total))
     for place in range(count):
         action = choices[place]
         chance = logit_gradients[action] / total
         spreading = terms.entropy_weight * chance * (logits[action] - log_total + entropy)
+        if terms.reference_weight:
+            spreading += (
+                terms.reference_weight * chance * (logits[action] - decision.reference[place] - mean_lead)
+            )
         logit_gradients[action] = share * (push * (chance - (place == decision.chosen)) + spreading)
 
     error = (value - decision.value - decision.advantage) / terms.scale
@@ -90,6 +118,7 @@ def decision_gradients(
     figures[2] += share * entropy
     figures[3] += share * (ratio - 1 - log_ratio)
     figures[4] += share * (bounded != ratio)
+    figures[5] += share * (ratio * log_ratio - (ratio - 1))
     return share * terms.value_weight * 2 * error / terms.scale
 
 
@@ -104,9 +133,12 @@ def loss_gradients(
     value_gradients: Array,
     figures: Array,
 ) -> None:
-    """Write the loss's gradients and the STATISTICS into the last three arrays, which start at zero."""
+    """Write the loss's gradients and the STATISTICS into the last three arrays, which start at zero.
+
+    A value is the first number in its row.
+    """
     centre = mean_advantage(decisions, indices)
     for row in range(len(indices)):
-        value_gradients[row] = decision_gradients(
-            decisions[indices[row]], terms, centre, logits[row], values[row], logit_gradients[row], figures
+        value_gradients[row, 0] = decision_gradients(
+            decisions[indices[row]], terms, centre, logits[row], values[row, 0], logit_gradients[row], figures
         )

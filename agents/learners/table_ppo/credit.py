@@ -17,6 +17,7 @@ DECISION = struct(
     choices=("i1", MAX_CHOICES),  # the legal actions, padded with NONE
     chosen="i4",  # a place in `choices`
     log_prob="f4",
+    reference=("f4", MAX_CHOICES),  # a reference policy's logit for each of `choices`, if there is one
     value="f4",
     reward="f4",  # paid to the seat before its next decision
     advantage="f4",

@@ -5,7 +5,7 @@ The policy and its optimiser stay the owners of the state: it is read before eac
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,42 +14,24 @@ import torch
 from scat_env.arrays import Array
 from scat_env.runtime.threads import map_over
 
-from ...networks.compiled.adam import Adam
 from ...networks.compiled.network import CompiledNetwork, SuitWeights, compile_network
 from ...networks.compiled.packing import aligned_zeros
 from ...networks.live import arrays_of, suit_parameters
-from ...torch_private import update_is_hooked
-from .compiled_loss import STATISTICS, LossTerms
+from .compiled_loss import STATISTICS
 from .fused_kernel import PROGRESS_SIZE, STEPS_DONE, Part, Shared, learn_part, start_update
-from .rollout import Rollout
+from .optimizer import MOMENTS, adam_of, is_plain_adam, states_of
+from .rollout import Rollout, Terms
 
-_MOMENTS = ("exp_avg", "exp_avg_sq")  # as in Adam's `state_dict`
 _NAP = 1e-4  # seconds
-
-Terms = Callable[[Rollout, int], LossTerms]  # for a rollout's part of a batch of this size
 
 
 def fused_update(policy: Any, rollouts: Sequence[Rollout], max_grad_norm: float) -> "FusedUpdate | None":
     """None if the policy or its optimiser is not the stock one."""
     parameters = suit_parameters(policy)
-    if parameters is None or not _is_plain_adam(policy.optimizer, list(parameters.values())):
+    if parameters is None or not is_plain_adam(policy.optimizer, parameters.values()):
         return None
     network = compile_network(SuitWeights(arrays_of(parameters), dueling=False))
     return FusedUpdate(network, parameters, policy.optimizer, rollouts, max_grad_norm) if network else None
-
-
-def _is_plain_adam(optimizer: Any, parameters: list[torch.nn.Parameter]) -> bool:
-    if type(optimizer) is not torch.optim.Adam or "step" in vars(optimizer) or update_is_hooked(optimizer):
-        return False
-    group, *others = optimizer.param_groups
-    steps = {float(optimizer.state.get(each, {}).get("step", 0)) for each in parameters}
-    return (
-        not (others or group["weight_decay"] or group["amsgrad"] or group["maximize"])
-        and group["eps"] > 0  # the padding's moments are 0
-        and list(map(id, group["params"])) == [id(each) for each in parameters if each.requires_grad]
-        and len(group["params"]) == len(parameters)
-        and len(steps) == 1
-    )
 
 
 class FusedUpdate:
@@ -64,20 +46,15 @@ class FusedUpdate:
         max_grad_norm: float,
     ) -> None:
         self._network, self._parameters, self._rollouts = network, parameters, rollouts
-        self._states = {name: optimizer.state[each] for name, each in parameters.items()}
-        for name, state in self._states.items():
-            if not state:
-                state.update(
-                    step=torch.zeros(()), **{kind: torch.zeros_like(parameters[name]) for kind in _MOMENTS}
-                )
-        packing, group = network.packing, optimizer.param_groups[0]
+        self._states = dict(zip(parameters, states_of(optimizer, parameters.values()), strict=True))
+        packing = network.packing
         self._shared = Shared(
             weights=network.weights,
             flipped=aligned_zeros(packing.flipped_size),
-            moments=np.stack([packing.pack(self._moments(kind)) for kind in _MOMENTS]),
+            moments=np.stack([packing.pack(self._moments(kind)) for kind in MOMENTS]),
             gradients=aligned_zeros(len(rollouts) * packing.size).reshape(len(rollouts), -1),
             progress=np.zeros(PROGRESS_SIZE, np.int64),
-            adam=Adam(*map(float, (group["lr"], *group["betas"], group["eps"], max_grad_norm))),
+            adam=adam_of(optimizer, max_grad_norm),
             steps_before=int(self._states["table.weight"]["step"]),
         )
         start_update(self._shared)
@@ -123,7 +100,7 @@ class FusedUpdate:
         gradients = {name: np.empty(each.shape, np.float32) for name, each in self._parameters.items()}
         unpack(shared.gradients[0], gradients)
         unpack(shared.weights, arrays_of(self._parameters))
-        for kind, moments in zip(_MOMENTS, shared.moments, strict=True):
+        for kind, moments in zip(MOMENTS, shared.moments, strict=True):
             unpack(moments, self._moments(kind))
         for name, each in self._parameters.items():
             each.grad = torch.from_numpy(gradients[name])

@@ -14,8 +14,6 @@ from scat_env.contracts import Promise, all_promise
 from scat_env.runtime.threads import map_over
 from scat_env.sb3 import ScatVecEnv
 
-from ...networks.compiled.network import compile_network
-from ...networks.live import live_weights
 from ...torch_private import add_each
 from ..contract import Diverged, Misconduct
 from ..keywords import checked_keywords
@@ -23,10 +21,12 @@ from ..memory import require_room
 from ..sb3.model import ModelLearner
 from ..settings import LearnerConfig, PPOConfig, along
 from ..task import Task
-from .compiled_loss import STATISTICS, LossTerms, is_compiled, loss_gradients
+from .compiled_loss import PULLS, STATISTICS, LossTerms, Pulls, is_compiled, loss_gradients
 from .fused import fused_update
 from .inputs import outputs_of
+from .judging import compiled
 from .minibatch import Minibatch, columns_of
+from .mlp_update import mlp_update
 from .rollout import Rollout, bytes_per_decision
 
 _LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
@@ -93,6 +93,10 @@ class TablePPO(ModelLearner):
         batch.logged.update(approx_kl=ratio - 1 - log_ratio, clip_fraction=clipped != ratio)
         return policy_loss + self.settings.vf_coef * value_loss - self.ent_coef * entropy
 
+    def pulls(self) -> Pulls:
+        """Tells the compiled gradients what a built-in subclass's `loss` adds. Any other loss needs none."""
+        return Pulls()
+
     def advance(self) -> None:
         task, began, before = self.task, time.perf_counter(), self.task.steps_taken
         self.ent_coef = self.model.ent_coef = along(self.settings.ent_coef, before, task.budget)
@@ -112,7 +116,7 @@ class TablePPO(ModelLearner):
         threads = (
             self.task.threads if all_promise(Promise.THREAD_SAFE, *self.rollouts[0].tables.agents) else 1
         )
-        network = compile_network(live_weights(self.policy))
+        network = compiled(self.policy)
         map_over(threads, lambda rollout: rollout.collect(self.policy, network), self.rollouts)
 
     def update(self) -> dict[str, float]:
@@ -123,16 +127,17 @@ class TablePPO(ModelLearner):
             each.finish(settings.gamma, settings.gae_lambda, settings.advantage_share)
             for each in self.rollouts
         ]
-        # The compiled gradients work on NumPy arrays, and know only the stock loss.
-        self._compiled = device.type == "cpu" and is_compiled(self.loss)
+        # The compiled gradients work on NumPy arrays, and know only the stock losses.
+        self._compiled = device.type == "cpu" and is_compiled(self)
+        self._pulls = self.pulls()
         if not self._compiled:
             self._columns = {rollout: columns_of(rollout.decisions, device) for rollout in self.rollouts}
+        elif self._pulls.reference_kl:
+            for rollout, indices in zip(self.rollouts, usable, strict=True):
+                rollout.note_reference(self._pulls.reference, indices)
         batches = -(-sum(map(len, usable)) // settings.batch_size)
-        fused = (
-            fused_update(self.policy, self.rollouts, settings.max_grad_norm)
-            if self._compiled and batches
-            else None
-        )
+        parties = self.policy, self.rollouts, settings.max_grad_norm
+        fused = fused_update(*parties) or mlp_update(*parties) if self._compiled and batches else None
         totals: Figures = {}
         for _ in range(settings.n_epochs if batches else 0):
             parts = (np.array_split(self.task.rng.permutation(indices), batches) for indices in usable)
@@ -145,7 +150,9 @@ class TablePPO(ModelLearner):
                 totals |= {name: totals.get(name, 0) + figure for name, figure in figures.items()}
         if fused:
             fused.write_back()
-        means = {name: float(total) / (batches * settings.n_epochs) for name, total in totals.items()}
+        unused = {name for name in PULLS if self._compiled and not getattr(self._pulls, name)}
+        steps = batches * settings.n_epochs
+        means = {name: float(total) / steps for name, total in totals.items() if name not in unused}
         if not np.isfinite(list(means.values())).all():
             raise Diverged("the loss is not finite")
         return means
@@ -194,7 +201,8 @@ class TablePPO(ModelLearner):
         gradients = [torch.zeros_like(output) for output in outputs]
         logits, values, by_logit, by_value = (tensor.detach().numpy() for tensor in (*outputs, *gradients))
         terms, figures = self._terms(rollout, batch_size), np.zeros(len(STATISTICS))
-        loss_gradients(rollout.decisions, indices, terms, logits, values, by_logit, by_value, figures)
+        arrays = logits, values[:, None], by_logit, by_value[:, None]
+        loss_gradients(rollout.decisions, indices, terms, *arrays, figures)
         return torch.autograd.grad(outputs, parameters, gradients), dict(
             zip(STATISTICS, figures, strict=True)
         )
@@ -204,6 +212,8 @@ class TablePPO(ModelLearner):
             clip=float(self.settings.clip_range),
             value_weight=float(self.settings.vf_coef),
             entropy_weight=float(self.ent_coef),
+            reverse_weight=float(self._pulls.reverse_kl),
+            reference_weight=float(self._pulls.reference_kl),
             scale=max(rollout.advantage_scale, _LEAST_SCALE),
             batch_size=batch_size,
         )

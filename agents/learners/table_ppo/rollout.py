@@ -4,22 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 
-from scat_env import NUM_ACTIONS, Rules
+from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.observation import observation_size
 from scat_env.runtime.buffers import Feedback
 from scat_env.runtime.tables import Tables
 
-from ...networks.compiled.forward import judge_rows
-from ...networks.compiled.network import CompiledNetwork
+from .compiled_loss import LossTerms
 from .credit import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
-from .inputs import InputStore, outputs_of
+from .inputs import InputStore
+from .judging import Network, compiled, judge_for
 
 _LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
 
-Judge = Callable[[torch.Tensor], tuple[Array, Array]]  # from rows of inputs to logits and values
+Terms = Callable[["Rollout", int], LossTerms]  # for a rollout's part of a batch of this size
 
 
 def bytes_per_decision(rules: Rules, n_steps: int) -> int:
@@ -46,7 +45,7 @@ class Rollout:
         self._in_game = tables.state["public"]["in_game"]
         self.episodes, self.first_seat_reward = 0, 0.0
 
-    def collect(self, policy: Any, network: CompiledNetwork | None = None) -> None:
+    def collect(self, policy: Any, network: Network | None = None) -> None:
         """`network` stands in for the policy, if it has been compiled."""
         count, observed, feedback = self.tables.count, self._observed, self._feedback
         if self.tables.started:
@@ -56,7 +55,7 @@ class Rollout:
             self.decisions["next"][: self._carried] = OPEN
             self.inputs = InputStore(policy, observed.observations, self._end)
         self.episodes, self.first_seat_reward = 0, 0.0
-        judge = self._judge_by_torch(policy) if network is None else self._judge_by_kernel(network)
+        judge = judge_for(policy, network, self.inputs, self.tables.rules)
         for first in range(self._carried, self._end, count):
             logits, values = judge(self.inputs.put(first, observed.observations))
             decisions = self.decisions[first : first + count]
@@ -67,24 +66,12 @@ class Rollout:
             self.episodes += int(np.count_nonzero(feedback.ended))
             self.first_seat_reward += float(feedback.rewards[:, 0].sum())
 
-    def _judge_by_torch(self, policy: Any) -> Judge:
-        def judge(rows: torch.Tensor) -> tuple[Array, Array]:
-            with torch.inference_mode():
-                logits, values = outputs_of(policy, self.inputs.inputs_in(rows))
-            return logits.cpu().numpy(), values.cpu().numpy()
-
-        return judge
-
-    def _judge_by_kernel(self, network: CompiledNetwork) -> Judge:
-        count, players = self.tables.count, self.tables.rules.num_players
-        work, order = network.working_memory(players), np.arange(count)
-        logits, values = np.empty((count, NUM_ACTIONS + 1), np.float32), np.empty(count, np.float32)
-
-        def judge(rows: torch.Tensor) -> tuple[Array, Array]:
-            judge_rows(network.weights, work, players, rows.numpy(), order, logits, values)
-            return logits, values
-
-        return judge
+    def note_reference(self, reference: Any, indices: Array) -> None:
+        """Keep the logits that another policy gives these decisions."""
+        judge = judge_for(reference, compiled(reference, with_critic=False), self.inputs, self.tables.rules)
+        logits, choices = judge(self.inputs.rows[indices])[0], self.decisions["choices"][indices]
+        legal = np.where(choices == NONE, -np.inf, np.take_along_axis(logits, choices, axis=1))
+        self.decisions["reference"][indices] = legal - legal.max(axis=1, keepdims=True)
 
     def _carry_over(self) -> None:
         """Dropping open decisions would favour the moves that end a hand."""

@@ -196,6 +196,14 @@ def add_vectors(typing: Any, out: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def subtract_vectors(typing: Any, out: Any, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _store(builder, builder.fsub(_load(builder, args[1]), _load(builder, args[2])), args[0])
+
+    return types.void(POINTER, POINTER, POINTER), emit
+
+
+@intrinsic
 def replace_positive(typing: Any, out: Any, source: Any) -> Any:
     """For LANES numbers, `out = source if out > 0 else 0`."""
 
@@ -204,3 +212,25 @@ def replace_positive(typing: Any, out: Any, source: Any) -> Any:
         _store(builder, builder.select(positive, _load(builder, args[1]), _ZEROS), args[0])
 
     return types.void(POINTER, POINTER), emit
+
+
+@intrinsic
+def transpose_square(typing: Any, out: Any, out_step: Any, source: Any, source_step: Any) -> Any:
+    """LANES rows of LANES numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row_of(first: Any, step: Any, row: int) -> Any:
+            return builder.gep(first, [builder.mul(step, _WORD(row))])
+
+        rows, half = [_load(builder, row_of(*args[2:], row)) for row in range(LANES)], LANES // 2
+        riffles = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
+        for _ in range(LANES.bit_length() - 1):
+            rows = [
+                builder.shuffle_vector(upper, lower, ir.Constant(_PLACES, riffle))
+                for upper, lower in zip(rows[:half], rows[half:], strict=True)
+                for riffle in riffles
+            ]
+        for place, row in enumerate(rows):
+            _store(builder, row, row_of(*args[:2], place))
+
+    return types.void(POINTER, types.int64, POINTER, types.int64), emit
