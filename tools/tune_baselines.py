@@ -27,7 +27,7 @@ from scat_agents.commands.arguments import count
 from scat_agents.learners.contract import Diverged
 from scat_agents.storage import write_atomically
 
-TRIALS, RANDOM_TRIALS = 12, 5
+TRIALS, RANDOM_TRIALS = 8, 4
 FIRST_SEED, MOST_TRIALS = 1_000, 10_000  # trial n has the seed FIRST_SEED + n, far below the reported ones
 TUNED_ON = dict(zip(TRACKS, (TASKS["small"], TASKS["heads-up-hand"], TASKS["versus-hand"]), strict=True))
 
@@ -39,11 +39,11 @@ def _arguments(**values: Any) -> Changes:
 
 
 def _falling_rate(trial: optuna.Trial) -> list[float]:
-    return [trial.suggest_float("learning_rate", 2e-4, 1e-2, log=True), 0.0]
+    return [trial.suggest_float("learning_rate", 5e-4, 8e-3, log=True), 0.0]
 
 
 def _policy_gradient(trial: optuna.Trial, section: str) -> Changes:
-    entropy = trial.suggest_float("entropy", 0.005, 0.5, log=True)
+    entropy = trial.suggest_float("entropy", 0.01, 0.5, log=True)
     return {
         f"{section}.learning_rate": _falling_rate(trial),
         f"{section}.ent_coef": [entropy, entropy * trial.suggest_float("entropy_kept", 0.02, 1, log=True)],
@@ -52,7 +52,7 @@ def _policy_gradient(trial: optuna.Trial, section: str) -> Changes:
 
 
 def _ppo(trial: optuna.Trial) -> Changes:
-    return _policy_gradient(trial, "ppo") | {"ppo.n_epochs": trial.suggest_int("n_epochs", 1, 4)}
+    return _policy_gradient(trial, "ppo")
 
 
 def _ppo_with_kl(trial: optuna.Trial) -> Changes:
@@ -77,7 +77,7 @@ def _nfsp(trial: optuna.Trial) -> Changes:
     return _arguments(
         anticipatory=trial.suggest_float("anticipatory", 0.05, 0.5, log=True),
         epsilon=[trial.suggest_float("epsilon", 0.02, 0.3, log=True), 0.0],
-        q_learning_rate=trial.suggest_float("q_learning_rate", 2e-4, 1e-2, log=True),
+        q_learning_rate=trial.suggest_float("q_learning_rate", 2e-4, 4e-3, log=True),
         average_learning_rate=_falling_rate(trial),
         target_every=trial.suggest_int("target_every", 10, 300, log=True),
     )
