@@ -44,7 +44,7 @@ class Mixture:
         self.name = name
         self.members: list[Any] = []
         shares: list[float] = []
-        for member, share in zip(given, _shares(weights, len(given)), strict=True):
+        for member, share in zip(given, mixture_shares(weights, len(given)), strict=True):
             if share and isinstance(member, Mixture):
                 self.members += member.members
                 shares += list(share * member.weights)
@@ -96,7 +96,7 @@ def moves_of(members: Sequence[Any], playing: Array, views: ViewBatch) -> Array:
     return actions
 
 
-def _shares(weights: Any, count: int) -> Array:
+def mixture_shares(weights: Any, count: int) -> Array:
     if not count:
         raise ValueError("a mixture needs at least one member")
     try:

@@ -1,7 +1,6 @@
 """Write a trained network as safetensors, which loads without pickle."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from ..loading import load
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ..networks.exports import weights_of  # loads torch
-    from ..networks.weights import write_weights
+    from ..networks.weights import with_changes, write_weights
 
     if arguments.file.suffix.lower() != ".safetensors":
         raise ValueError(f"{arguments.file} must end in .safetensors")
@@ -27,6 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     except ValueError as error:
         raise ValueError(f"{arguments.agent} cannot be exported: {error}") from None
     if arguments.temperature is not None:
-        weights = replace(weights, temperature=arguments.temperature)
+        weights = with_changes(weights, temperature=arguments.temperature)
     write_weights(weights, arguments.file)
     return 0

@@ -10,18 +10,27 @@ from torch import nn
 
 from scat_env.fronts.spaces import action_space, observation_space, unit_box
 
+from ..mixture import Mixture
+from ..scripted import RandomAgent
 from .agent import NetworkAgent
 from .policy import SuitPolicy
 from .q_policy import SuitQPolicy
 from .reading import ACTOR_CRITICS, overrides
 from .stateful import StackedAgent
-from .weights import ACTIVATIONS, Mlp, Suits, Weights
+from .weights import ACTIVATIONS, MixedWeights, Mlp, Suits, Weights
 
 _ACTIVATIONS = {name.lower(): kind for name, kind in vars(nn).items() if name.lower() in ACTIVATIONS}
 
 
-def weights_of(agent: Any) -> Weights:
+def weights_of(agent: Any) -> Weights | MixedWeights:
     """Raises ValueError unless plain weights would play just as this agent does."""
+    if type(agent) is not Mixture:
+        return _of_network(agent)
+    members = [None if type(each) is RandomAgent else _of_network(each) for each in agent.members]
+    return MixedWeights(members, agent.weights.tolist())
+
+
+def _of_network(agent: Any) -> Weights:
     if type(agent) not in (NetworkAgent, StackedAgent):
         raise ValueError("it is no network of ours or of SB3's, or is a recurrent one")
     network = _network_of(agent.policy)

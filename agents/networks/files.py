@@ -5,6 +5,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from ..mixture import Mixture
+from ..scripted import RandomAgent
 from ..sources import note_source
 from .agent import agent_for
 from .archives import plain_suit_agent
@@ -12,7 +14,7 @@ from .compiled.network import suit_weights
 from .run_files import FINAL_MODEL as FINAL_MODEL
 from .run_files import newest_model
 from .stored import StoredNetwork
-from .weights import Suits, Weights, read_weights
+from .weights import MixedWeights, Suits, Weights, read_weights
 
 
 def load_network(path: Path, /, vecnormalize: Any = None, frames: int | None = None) -> Any:
@@ -32,7 +34,10 @@ def load_network(path: Path, /, vecnormalize: Any = None, frames: int | None = N
     return agent
 
 
-def agent_from_weights(weights: Weights, name: str) -> Any:
+def agent_from_weights(weights: Weights | MixedWeights, name: str) -> Any:
+    if isinstance(weights, MixedWeights):
+        members = [agent_from_weights(each, name) if each else RandomAgent() for each in weights.members]
+        return Mixture(members, weights.shares, name)
     if isinstance(weights.network, Suits):
         policy = StoredNetwork(suit_weights(weights.arrays), functools.partial(_policy_from, weights))
     else:

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from scat_env.checks import one_of, whole_number
 from scat_env.observation import NO_MEMORY, layout_for
 
 from ..logits import checked_temperature
+from ..mixture import mixture_shares
 from ..storage import require_format, write_atomically
 from .compiled.packing import STAKES_WIDTH
 from .features import FEATURES
@@ -25,7 +26,7 @@ from .features.position import CHOICE_SIZE, STAKES_SIZE, TABLE_SIZE
 from .inputs import MAX_FRAMES, FixedMoments, Inputs, Normaliser, known_layout, require_features
 
 SUITS_FORMAT = 1  # a suit network, which every release can read
-WEIGHTS_FORMAT = 2  # any `kind` of network, with its normaliser
+WEIGHTS_FORMAT = 2  # any `kind` of network, with its normaliser, or a mixture of networks
 MAX_WIDTH, MAX_DEPTH = 16_384, 256
 ACTIVATIONS = ("relu", "tanh", "elu", "gelu", "leakyrelu", "mish", "selu", "sigmoid", "silu", "softplus")
 
@@ -122,6 +123,28 @@ class Weights:
                 raise ValueError(f"it has NaN or infinite weights in {name}; its training may have diverged")
 
 
+@dataclass(frozen=True, eq=False)
+class MixedWeights:
+    """A `Mixture` of networks. None stands for the member that plays at random."""
+
+    members: list[Weights | None]
+    shares: list[float]
+
+    def __post_init__(self) -> None:
+        mixture_shares(self.shares, len(self.members))
+
+
+def networks_in(weights: Weights | MixedWeights) -> list[Weights]:
+    return [weights] if isinstance(weights, Weights) else [each for each in weights.members if each]
+
+
+def with_changes(weights: Weights | MixedWeights, **changes: Any) -> Weights | MixedWeights:
+    """With these fields of every network replaced."""
+    if isinstance(weights, Weights):
+        return replace(weights, **changes)
+    return replace(weights, members=[each and replace(each, **changes) for each in weights.members])
+
+
 def _require_shapes(found: Shapes, network: Suits | Mlp, inputs: Inputs) -> None:
     wanted = network.shapes(inputs.size)
     for name in (*wanted, *found):
@@ -132,7 +155,22 @@ def _require_shapes(found: Shapes, network: Suits | Mlp, inputs: Inputs) -> None
             )
 
 
-def write_weights(weights: Weights, file: Path) -> None:
+def write_weights(weights: Weights | MixedWeights, file: Path) -> None:
+    details, arrays = _network_parts(weights) if isinstance(weights, Weights) else _mixture_parts(weights)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, safetensors.numpy.save(arrays, {"scat": json.dumps(details)}))
+
+
+def _mixture_parts(weights: MixedWeights) -> tuple[dict[str, Any], dict[str, Array]]:
+    members, arrays = [], {}
+    for place, member in enumerate(weights.members):
+        details, own = _network_parts(member) if member else (None, {})
+        members.append(details)
+        arrays |= {f"{place}.{name}": array for name, array in own.items()}
+    return {"format": WEIGHTS_FORMAT, "kind": "mixture", "members": members, "shares": weights.shares}, arrays
+
+
+def _network_parts(weights: Weights) -> tuple[dict[str, Any], dict[str, Array]]:
     inputs, arrays = weights.inputs, dict(weights.arrays)
     details = asdict(weights.network) | {
         "layout": inputs.layout.id,
@@ -148,11 +186,10 @@ def write_weights(weights: Weights, file: Path) -> None:
         arrays.update(
             zip(_MOMENTS, (normaliser.moments.mean.ravel(), normaliser.moments.var.ravel()), strict=True)
         )
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(file, safetensors.numpy.save(arrays, {"scat": json.dumps(details)}))
+    return details, arrays
 
 
-def read_weights(file: Path) -> Weights:
+def read_weights(file: Path) -> Weights | MixedWeights:
     """Raises ValueError, before any weight is read, if the file is not of the size that it claims."""
     try:
         with safetensors.safe_open(file, "np") as stored:
@@ -162,19 +199,24 @@ def read_weights(file: Path) -> Weights:
         raise ValueError(f"{file} is not a whole file of Scat weights: {error}") from error
     if str(version) != str(SUITS_FORMAT):
         require_format(file, version, WEIGHTS_FORMAT)
-        if details.get("kind") != "mlp":
+        if details.get("kind") not in ("mlp", "mixture"):
             raise ValueError(f"{file} has format {version}, and no kind of network that this scat-env knows")
     try:
         with safetensors.safe_open(file, "np") as stored:
-            return _weights_in(stored, details)
+            if details.get("kind") != "mixture":
+                return _weights_in(stored, details)
+            members = enumerate(details["members"])
+            networks = [None if own is None else _weights_in(stored, own, f"{place}.") for place, own in members]
+            return MixedWeights(networks, details["shares"])
     except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{file} could not be read as Scat weights: {' '.join(str(error).split())}"
         ) from error
 
 
-def _weights_in(stored: Any, details: dict[str, Any]) -> Weights:
+def _weights_in(stored: Any, details: dict[str, Any], prefix: str = "") -> Weights:
     rules, names = Rules(**details["rules"]), set(stored.keys())
+    names = {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
     layout = known_layout(details["layout"]) if "layout" in details else layout_for(details["memory"])
     network: Suits | Mlp
     if str(details["format"]) == str(SUITS_FORMAT):
@@ -184,14 +226,14 @@ def _weights_in(stored: Any, details: dict[str, Any]) -> Weights:
         network = Mlp(details["activation"], details["actor"], details["critic"])
         normaliser = None
         if "normaliser" in details:
-            mean, var = (stored.get_tensor(name).ravel() for name in _MOMENTS)
+            mean, var = (stored.get_tensor(prefix + name).ravel() for name in _MOMENTS)
             normaliser = Normaliser(FixedMoments(mean, var.reshape(mean.shape)), **details["normaliser"])
             names -= set(_MOMENTS)
         frames = whole_number("frames", details["frames"], 1, MAX_FRAMES)
         inputs = Inputs(layout, rules.num_players, frames, normaliser)
     _require_shapes(
-        {name: tuple(stored.get_slice(name).get_shape()) for name in sorted(names)}, network, inputs
+        {name: tuple(stored.get_slice(prefix + name).get_shape()) for name in sorted(names)}, network, inputs
     )
     with np.errstate(over="ignore"):  # what is too large for single precision is refused as infinite
-        arrays = {name: stored.get_tensor(name).astype(np.float32, copy=False) for name in sorted(names)}
+        arrays = {name: stored.get_tensor(prefix + name).astype(np.float32, copy=False) for name in sorted(names)}
     return Weights(network, arrays, inputs, rules, details["temperature"])

@@ -72,11 +72,11 @@ def test_a_stopped_run_resumes_and_its_folder_loads_as_the_agent_on_the_curve(na
         "mean_reward"
     ]
     assert exploitability(load(folder), "tiny") == pytest.approx(figure)
+    assert main(["export", str(folder), str(file := tmp_path / "agent.safetensors")]) == 0
+    assert exploitability(load(file), "tiny") == pytest.approx(figure)
     if name != "psro":
         assert load(f"{folder}:temperature=0").temperature == 0
-        assert main(["export", str(folder), str(file := tmp_path / "agent.safetensors")]) == 0
         assert load(file).temperature == 1
-        assert exploitability(load(file), "tiny") == pytest.approx(figure)
 
 
 def plain(state):

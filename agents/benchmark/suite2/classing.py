@@ -16,7 +16,7 @@ from ...networks.agent import NetworkAgent
 from ...networks.exports import weights_of
 from ...networks.files import agent_from_weights
 from ...networks.inputs import Inputs
-from ...networks.weights import Mlp, Weights
+from ...networks.weights import MixedWeights, Mlp, Weights, networks_in, with_changes
 from .tasks import PLAIN_DEPTH, PLAIN_WIDTH, Task
 
 _HIDDEN = [PLAIN_WIDTH] * (PLAIN_DEPTH + 1)
@@ -32,22 +32,22 @@ def as_scored(agent: Any, task: Task) -> Any:
     return agent
 
 
-def exported(agent: Any, task: Task) -> Weights | None:
+def exported(agent: Any, task: Task) -> Weights | MixedWeights | None:
     """Weights that play as the agent does, if there are such."""
     try:
         weights = _of_function(agent, task) if type(agent) is PolicyAgent else weights_of(agent)
     except ValueError:
         return None
-    return weights and dataclasses.replace(weights, rules=task.rules)
+    return weights and with_changes(weights, rules=task.rules)
 
 
-def is_plain(weights: Weights, task: Task) -> bool:
-    """The critic may be anything, as it has no part in play."""
-    network = weights.network
-    return (
-        isinstance(network, Mlp)
-        and (network.activation, network.actor) == ("relu", _HIDDEN)
-        and weights.inputs == _inputs(task)
+def is_plain(weights: Weights | MixedWeights, task: Task) -> bool:
+    """The critic may be anything, as it has no part in play. A mixture is plain if its networks are."""
+    return all(
+        isinstance(each.network, Mlp)
+        and (each.network.activation, each.network.actor) == ("relu", _HIDDEN)
+        and each.inputs == _inputs(task)
+        for each in networks_in(weights)
     )
 
 

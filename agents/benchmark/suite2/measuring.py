@@ -60,7 +60,7 @@ def train_and_measure(
         if not task.self_play and _asked_for_all_seats(error):
             return Output({"skipped": "it plays every seat, and this track has fixed rivals"})
         raise
-    agent, network_class, files = _entry(run.agent(), task, config, folder)
+    agent, network_class, files = _entry(run.agent(), task, folder)
     figures = measure(agent, task, config.seed, task.games, "tuning" if tuning else "evaluation")
     training, weights = run.what_ran(), files.get(WEIGHTS_FILE)
     steps, notes = training["steps"], training["notes"]
@@ -80,10 +80,9 @@ def train_and_measure(
     return Output(record, files | {name: (folder / name).read_bytes() for name in (CONFIG_FILE, FINAL_MODEL)})
 
 
-def _entry(agent: Any, task: Task, config: Config, folder: Path) -> tuple[Any, str, dict[str, bytes]]:
+def _entry(agent: Any, task: Task, folder: Path) -> tuple[Any, str, dict[str, bytes]]:
     """The agent to score, its class, and its weights. Where it has any, it is they that are scored."""
-    from ...learners.finding import learner_class  # these load torch
-    from ...loading import load
+    from ...loading import load  # these load torch
     from ...networks.weights import write_weights
     from .classing import as_scored, exported, is_plain
 
@@ -91,9 +90,7 @@ def _entry(agent: Any, task: Task, config: Config, folder: Path) -> tuple[Any, s
     if weights := exported(agent, task):
         write_weights(weights, file := folder / WEIGHTS_FILE)
         return load(file), PLAIN if is_plain(weights, task) else OPEN, {WEIGHTS_FILE: file.read_bytes()}
-    # A packaged learner is known to build what [network] says, even if its agent is a mixture of those.
-    known = config.algorithm in BUILT_IN and not learner_class(config).recurrent and not config.custom.policy
-    return agent, PLAIN if known else OPEN, {}
+    return agent, OPEN, {}
 
 
 def _asked_for_all_seats(error: BaseException | None) -> bool:

@@ -10,7 +10,7 @@ from scat_env.observation import layout_for
 
 from ...jobs import JsonObject
 from ...networks.files import agent_from_weights
-from ...networks.weights import read_weights
+from ...networks.weights import networks_in, read_weights
 from .classing import is_plain
 from .figures import comparison
 from .measuring import measure
@@ -75,8 +75,8 @@ def _check_run(run: JsonObject, folder: Path) -> None:
     weights = read_weights(file)
     if run["class"] == PLAIN and not is_plain(weights, task):
         raise ValueError("it claims the plain class, but its network is another")
-    if weights.inputs.layout != layout_for(task.memory):
-        raise ValueError(f"its network reads {weights.inputs.layout.id}, which is not the task's observation")
+    for layout in {each.inputs.layout for each in networks_in(weights)} - {layout_for(task.memory)}:
+        raise ValueError(f"its network reads {layout.id}, which is not the task's observation")
     found = measure(agent_from_weights(weights, run["algorithm"]), task, run["seed"], task.games)
     claims = [(run["value"], found["value"]), (run["curve"][-1]["value"], found["value"])]
     claims += [(run["against"][rival], found["against"][rival]) for rival in task.rivals]

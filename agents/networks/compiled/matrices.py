@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from scat_env.arrays import Array
-from scat_env.surface import count_bits, shared_rule
+from scat_env.surface import count_bits, rule, shared_rule
 
 from ..features.pointers import POINTER, Pointer, as_vector, at, keep_apart, splat
 
@@ -183,6 +183,14 @@ def list_columns_in_use(out: Pointer, matrix: Pointer, step: int, rows: int, col
         _shift_places(at(out, count), at(_MEMBERS, lanes * LANES), column)
         count += count_bits(lanes)
     return count
+
+
+@rule
+def list_lanes_in_use(out: Pointer, row: Pointer, column: int, columns: int) -> int:
+    """The same for one row, and up to LANES columns from `column` on."""
+    lanes = _lanes_in_use(at(row, column), 0, 1) & (1 << columns) - 1
+    _shift_places(out, at(_MEMBERS, lanes * LANES), column)
+    return count_bits(lanes)
 
 
 @intrinsic

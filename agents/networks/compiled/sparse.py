@@ -16,6 +16,7 @@ from .matrices import (
     add_vectors,
     as_places,
     list_columns_in_use,
+    list_lanes_in_use,
     multiply,
     subtract_vectors,
     transpose_square,
@@ -24,7 +25,7 @@ from .packing import row_step
 
 NO_FLOOR = -np.inf
 _VOTERS = 16
-_BLOCK = 64  # rows whose gradients stay in cache
+_BLOCK = 128  # rows whose gradients stay in cache
 _FIRST_ROW = as_places([0])
 
 
@@ -95,12 +96,13 @@ def _vote(inputs: Array, leads: Array, usual: Array) -> None:
 
 @rule
 def _list_differences(out: Pointer, places: Pointer, row: Pointer, usual: Array) -> int:
-    whole = len(usual) - len(usual) % LANES
+    whole, count = len(usual) - len(usual) % LANES, 0
     for column in range(0, whole, LANES):
         subtract_vectors(at(out, column), at(row, column), at(usual, column))
+        count += list_lanes_in_use(at(places, count), out, column, LANES)
     for column in range(whole, len(usual)):
         out[column] = row[column] - usual[column]
-    return list_columns_in_use(places, out, 0, 1, len(usual))
+    return count + list_lanes_in_use(at(places, count), out, whole, len(usual) - whole)
 
 
 @rule
