@@ -91,7 +91,7 @@ def _is_relu_mlp(stack: list[Any]) -> bool:
     )
 
 
-def parameters_of(mlps: list[list[nn.Linear]]) -> list[nn.Parameter]:
+def parameters_of(mlps: list[list[nn.Linear]]) -> list[Any]:
     """In the order of `PackedMlps.fill`."""
     return [each for layers in mlps for layer in layers for each in (layer.weight, layer.bias)]
 

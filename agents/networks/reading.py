@@ -77,8 +77,8 @@ def logits_of(policy: Any, name: str, observations: Array, views: ViewBatch, lik
         if np.isfinite(logits[views.masks()]).sum() < len(views):
             raise ValueError(f"the policy of {name} chose an illegal move")
         return logits
-    if (logits := quick_logits(policy, observations)) is not None:
-        return logits
+    if (quick := quick_logits(policy, observations)) is not None:
+        return quick
     with torch.inference_mode():
         batches = as_tensor(policy, observations).split(_ROWS_IN_CACHE)
         logits = torch.cat([read(policy, rows) for rows in batches]).cpu().numpy()

@@ -162,7 +162,8 @@ def write_weights(weights: Weights | MixedWeights, file: Path) -> None:
 
 
 def _mixture_parts(weights: MixedWeights) -> tuple[dict[str, Any], dict[str, Array]]:
-    members, arrays = [], {}
+    members = []
+    arrays: dict[str, Array] = {}
     for place, member in enumerate(weights.members):
         details, own = _network_parts(member) if member else (None, {})
         members.append(details)

@@ -230,7 +230,7 @@ def transpose_square(typing: Any, out: Any, out_step: Any, source: Any, source_s
         def row_of(first: Any, step: Any, row: int) -> Any:
             return builder.gep(first, [builder.mul(step, _WORD(row))])
 
-        rows, half = [_load(builder, row_of(*args[2:], row)) for row in range(LANES)], LANES // 2
+        rows, half = [_load(builder, row_of(args[2], args[3], row)) for row in range(LANES)], LANES // 2
         riffles = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
         for _ in range(LANES.bit_length() - 1):
             rows = [
@@ -239,6 +239,6 @@ def transpose_square(typing: Any, out: Any, out_step: Any, source: Any, source_s
                 for riffle in riffles
             ]
         for place, row in enumerate(rows):
-            _store(builder, row, row_of(*args[:2], place))
+            _store(builder, row, row_of(args[0], args[1], place))
 
     return types.void(POINTER, types.int64, POINTER, types.int64), emit

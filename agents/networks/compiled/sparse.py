@@ -146,7 +146,7 @@ def _backward(
     by_output: Array,
     work: Array,
     users: Array,
-    integers: tuple[Array, Array, Array],
+    integers: tuple[Array, ...],
     by_weight: Array,
     by_bias: Array,
 ) -> None:
