@@ -7,11 +7,12 @@ import importlib
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from scat_env import Population
 from scat_env.checks import unknown
 from scat_env.contracts import is_agent
 from scat_env.runtime.seating import AGENT_FAULTS, agent_name
@@ -59,10 +60,15 @@ def load(spec: Any, /, **settings: Any) -> Any:
 
     Returns:
         The agent. One that was passed in is returned as it is, or as a copy if its temperature is set.
+            A `Population`, or a dict of agents and their weights, gives a population.
 
     Raises:
         ValueError: If no agent can be made.
     """
+    if isinstance(spec, Population | Mapping):
+        return _built(
+            lambda: spec if isinstance(spec, Population) else Population(spec), "a population", settings
+        )
     if isinstance(spec, os.PathLike) and Path(spec).exists():  # even one that is called as an agent is
         return _named(_from_path(os.fspath(spec), settings), "", settings)
     if isinstance(spec, str | os.PathLike):
@@ -135,6 +141,8 @@ def _from_object(source: Any, label: str, written: str, keywords: Settings, shar
 
         make = functools.partial(agent_for_model, source)
         return _named(_built(make, type(source).__name__, settings), written, keywords)
+    if isinstance(source, Population | Mapping):
+        return load(source, **settings)
     if is_agent(source) and not isinstance(source, type):
         # A copy, since whoever loads it may rename it.
         agent = _built(lambda: copy.copy(source) if shared else source, label, settings)
@@ -153,7 +161,7 @@ def _call_users_code(make: Callable[..., Any], label: str, settings: Settings) -
     except AGENT_FAULTS as error:
         raise ValueError(f"{label} could not be made: {type(error).__name__}: {error}") from error
     _note_files_named_by(settings)
-    if _is_sb3_model(made):
+    if _is_sb3_model(made) or isinstance(made, Population):
         return load(made)
     if isinstance(made, type) or not is_agent(made):
         raise ValueError(f"{label} returned {made!r}, which is not an agent: it has no act(view) method")

@@ -15,7 +15,7 @@ from pages import DOCS, table
 from scat_agents.evaluation import evaluate
 from scat_env import Rules, scat_v0
 from scat_env.runtime.threads import available_cores
-from scat_env.surface import TABLE, log_size
+from scat_env.surface import TABLE, log_width
 
 TABLES = 1_024
 MANY_TABLES = 16_384
@@ -113,7 +113,7 @@ def memory(watch: Stopwatch) -> str:
     while steps < LONG_RUN:
         steps += play()
     growth = (process.memory_info().rss - before) / MIB
-    size = TABLE.itemsize + log_size(Rules(num_players=9))
+    size = TABLE.itemsize + log_width(Rules(num_players=9))
     return (
         f"A nine-player table's state, with its log of moves, takes {size:,} bytes.\n"
         f"Over {LONG_RUN:,} steps of the vector env, resident memory changed by {growth:+.2f} MiB."

@@ -21,6 +21,7 @@ from .observation import observation_layout
 from .rules import Rules
 from .runtime.game import Game, score
 from .runtime.history import Move
+from .runtime.population import Population
 from .runtime.seating import AgentError
 from .runtime.view import HandResult, View, ViewBatch
 from .small_games import SMALL_GAMES
@@ -42,6 +43,7 @@ __all__ = [
     "HandResult",
     "Move",
     "PlainAgent",
+    "Population",
     "Rules",
     "StatefulAgent",
     "View",
@@ -55,7 +57,7 @@ __all__ = [
 ]
 
 _SMALL_OPTIONS = {name: {"rules": name} for name in SMALL_GAMES}
-_FULL_OPTIONS = {"": {}, "hand": {"episode": "hand"}}
+_FULL_OPTIONS = {"": {}, "hand": {"episode": "hand"}, "series": {"episode": "series"}}
 
 for _name, _options in (_FULL_OPTIONS | _SMALL_OPTIONS).items():
     gymnasium.register(
@@ -69,5 +71,5 @@ for _name, _options in (_FULL_OPTIONS | _SMALL_OPTIONS).items():
     )
 if hasattr(pettingzoo, "register"):
     pettingzoo.register("aec", "scat-v0", entry_point="scat_env.scat_v0:env")
-    for _name, _options in _SMALL_OPTIONS.items():
+    for _name, _options in (_SMALL_OPTIONS | {"series": _FULL_OPTIONS["series"]}).items():
         pettingzoo.register("aec", f"scat_{_name}-v0", entry_point="scat_env.scat_v0:env", kwargs=_options)

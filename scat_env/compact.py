@@ -56,7 +56,7 @@ def _expansion(layout: Layout, width: int) -> tuple[Array, Array]:
     """Each element's unit, and the places of the fractions in the order of the tail."""
     for players in range(2, MAX_PLAYERS + 1):
         if layout.compact_size(players) == width:
-            pieces = layout.common + layout.seat * players
+            pieces = layout.pieces(players)
             units = np.ones(layout.size(players))
             listed = np.repeat([piece.unit for piece in pieces], [piece.size for piece in pieces])
             units[: len(listed)] = listed

@@ -11,7 +11,7 @@ import numpy as np
 
 from .cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, RANK_POINTS
 from .checks import one_of, whole_number
-from .rules import MAX_PLAYERS, MAX_SCORE
+from .rules import MAX_PLAYERS, MAX_SCORE, Rules
 
 LOWEST_SCORE_STEP = 15
 SCORE_STEPS = 16
@@ -23,6 +23,11 @@ RECALLED_TURNS = 6
 TURN_STARTS = 4  # draw, take, knock, pass
 CARD_FLAGS = NUM_SUITS + NUM_RANKS
 TOOK, THREW, PASSED = 1.0, 0.5, 0.25
+SHARE_STEPS = 200  # a share is rounded down to one of so many steps, so that it fits a compact byte
+HIGH_CARD = 10  # points
+KNOCK_SCORE_BANDS = (0, 18, 21, 24, 27, 29)  # where each begins
+KNOCK_TURN_BANDS = (0, 1, 2, 3, 5)
+HANDS_SCALE, KNOCKS_SCALE = 10, 3
 
 FRACTION = 0.0  # in place of a unit
 _HALF_POINT = 1 / (2 * MAX_SCORE)
@@ -30,6 +35,7 @@ _HALF_POINT = 1 / (2 * MAX_SCORE)
 _SUIT_POINT = float(np.float32(1 / sum(sorted(RANK_POINTS)[-HAND_SIZE - 1 :])))
 _SUIT_BEST_POINT = float(np.float32(1 / max(RANK_POINTS)))
 _CARD_POINT = 1 / max(RANK_POINTS)
+_SHARE = 1 / SHARE_STEPS
 
 
 class Piece(NamedTuple):
@@ -109,6 +115,64 @@ _TURNS = (
         for back in range(RECALLED_TURNS)
     ),
 )
+_PAST_SEAT = (
+    Piece("last_cards", NUM_CARDS, "1 for each card that it showed"),
+    Piece("last_score", 1, "their score / 31", _HALF_POINT),
+    Piece("last_score_steps", SCORE_STEPS, "that score ≥ 15, 16, … 30"),
+    Piece("last_lost", 1, "it lost a life or more"),
+    Piece("last_dealer", 1, "it dealt"),
+    Piece("last_knocker", 1, "it knocked or threw down"),
+    Piece("last_turns", 1, "cards that it drew or took / 10, at most 1", 1 / COUNT_SCALE),
+    Piece("last_takes", 1, "cards that it took / 10, at most 1", 1 / COUNT_SCALE),
+    *(
+        piece
+        for back in range(RECALLED_TURNS)
+        for piece in (
+            Piece(
+                f"last_turn_{back}",
+                TURN_STARTS + CARD_FLAGS + 3,
+                "draw, take, knock or pass; the suit and the rank thrown; then three flags: the top discard "
+                "was in its suit, the card thrown was in its suit, and that card was in the next seat's",
+            ),
+            Piece(
+                f"last_turn_{back}_points", 2, "points of that top discard and card thrown / 11", _CARD_POINT
+            ),
+        )
+    ),
+    Piece("knocks", 1, "its knocks so far / (that + 3)", _SHARE),
+    Piece("knock_rate", 1, "the share of its hands in which it knocked", _SHARE),
+    Piece("failed_knock_rate", 1, "the share of its knocks that cost it lives", _SHARE),
+    Piece("mean_knock", 1, "the mean score with which it knocked / 31", _SHARE),
+    Piece("lowest_knock", 1, "the lowest such score / 31", _HALF_POINT),
+    Piece(
+        "knocks_by_score",
+        len(KNOCK_SCORE_BANDS),
+        "the shares of its knocks with under 18, 18–20, 21–23, 24–26, 27–28, and more",
+        _SHARE,
+    ),
+    Piece(
+        "knocks_by_turn",
+        len(KNOCK_TURN_BANDS),
+        "the shares of its hands in which it knocked after 0, 1, 2, 3–4, and more turns of its own",
+        _SHARE,
+    ),
+    Piece("mean_other_score", 1, "the mean score that it showed when it had not knocked / 31", _SHARE),
+    Piece("take_rate", 1, "the share of its new cards that came from the discard pile", _SHARE),
+    Piece(
+        "high_throw_rate",
+        1,
+        "cards of 10 or 11 points that it threw, each once a hand / its discards",
+        _SHARE,
+    ),
+    Piece("loss_rate", 1, "lives that it lost / (its hands × `knock_penalty`)", _SHARE),
+)
+_PAST = (
+    Piece("last_upcard", CARD_FLAGS, "the card that began the last hand's pile: its suit, then its rank"),
+    Piece("last_ending", 6, "knock, 31, throw down, stock out, turn limit or redeal, one-hot"),
+    Piece("fresh", 1, "the observer has not yet drawn or taken a card in the hand in play"),
+    Piece("hands", 1, "hands that have ended / (that + 10)", _SHARE),
+    Piece("progress", 1, "hands that have ended / the series' `hands`; 0 in a match", _SHARE),
+)
 
 
 def block_slices(pieces: tuple[Piece, ...], start: int = 0) -> dict[str, slice]:
@@ -122,12 +186,17 @@ def block_slices(pieces: tuple[Piece, ...], start: int = 0) -> dict[str, slice]:
 
 @dataclass(frozen=True, repr=False)
 class Layout:
-    """A vector of a common block, a block for each seat from the observer's on, and the action mask."""
+    """A vector of a common block, a block for each seat from the observer's on, and the action mask.
+
+    One with a past has a `past_seat` block for each seat, and then a `past` block, before all that.
+    """
 
     name: str
     version: int
     common: tuple[Piece, ...]
     seat: tuple[Piece, ...]
+    past: tuple[Piece, ...] = ()
+    past_seat: tuple[Piece, ...] = ()
 
     @property
     def id(self) -> str:
@@ -142,27 +211,39 @@ class Layout:
     def seat_size(self) -> int:
         return sum(piece.size for piece in self.seat)
 
+    @functools.cached_property
+    def _past_sizes(self) -> tuple[int, int]:
+        return sum(piece.size for piece in self.past), sum(piece.size for piece in self.past_seat)
+
+    def past_size(self, num_players: int) -> int:
+        """Where the common block begins."""
+        return self._past_sizes[0] + num_players * self._past_sizes[1]
+
+    def pieces(self, num_players: int) -> tuple[Piece, ...]:
+        """All that come before the action mask, in order."""
+        return self.past_seat * num_players + self.past + self.common + self.seat * num_players
+
     def size(self, num_players: int) -> int:
         """The vector's length at a table of this size."""
-        return self.common_size + num_players * self.seat_size + NUM_ACTIONS
+        return self.past_size(num_players) + self.common_size + num_players * self.seat_size + NUM_ACTIONS
 
     def compact_size(self, num_players: int) -> int:
         """A compact vector has a byte for each number, and then a float32 for each that is a FRACTION."""
-        pieces = self.common + self.seat * num_players
-        return self.size(num_players) + 4 * sum(piece.unit == FRACTION for piece in pieces)
+        return self.size(num_players) + 4 * sum(piece.unit == FRACTION for piece in self.pieces(num_players))
 
     def slices(self, num_players: int) -> dict[str, slice]:
         """Where each named piece lies. `seat_0.…` is the observer, and `seat_1.…` is to its left."""
-        slices = block_slices(self.common)
-        for place in range(whole_number("num_players", num_players, 2, MAX_PLAYERS)):
-            block = block_slices(self.seat, self.common_size + place * self.seat_size)
-            slices |= {f"seat_{place}.{name}": where for name, where in block.items()}
-        size = self.size(num_players)
-        return slices | {"action_mask": slice(size - NUM_ACTIONS, size)}
+        places = range(whole_number("num_players", num_players, 2, MAX_PLAYERS))
+
+        def by_seat(block: tuple[Piece, ...]) -> list[Piece]:
+            return [piece._replace(name=f"seat_{place}.{piece.name}") for place in places for piece in block]
+
+        mask = Piece("action_mask", NUM_ACTIONS, "")
+        return block_slices((*by_seat(self.past_seat), *self.past, *self.common, *by_seat(self.seat), mask))
 
     def players_for(self, size: int) -> int | None:
         """The number of players that gives vectors of this length, if any does."""
-        players, rest = divmod(size - self.size(0), self.seat_size)
+        players, rest = divmod(size - self.size(0), self.size(1) - self.size(0))
         return players if rest == 0 and 2 <= players <= MAX_PLAYERS else None
 
     def __repr__(self) -> str:
@@ -173,23 +254,33 @@ NO_MEMORY = Layout("no-memory", 0, _COMMON, _SEAT)
 # Remembered pieces come last in a block, so that the others lie at the same places within it in both.
 STANDARD = Layout("standard", 0, _COMMON + _COMMON_MEMORY, _SEAT + _SEAT_MEMORY)
 RECALL = Layout("recall", 0, _TURNS + STANDARD.common, STANDARD.seat)
-LAYOUTS = {layout.id: layout for layout in (NO_MEMORY, STANDARD, RECALL)}
+LAST_HAND = Layout("last-hand", 0, STANDARD.common, STANDARD.seat, _PAST, _PAST_SEAT)
+LAYOUTS = {layout.id: layout for layout in (NO_MEMORY, STANDARD, RECALL, LAST_HAND)}
+NAMED_MEMORIES = {layout.name: layout for layout in (RECALL, LAST_HAND)}
 
-Memory = bool | str  # an env's `memory` option: False, True or "recall"
+Memory = bool | str  # an env's `memory` option: False, True, "recall" or "last-hand"
+
+
+def memory_asked(memory: Memory | None, rules: Rules) -> Memory:
+    """An env's `memory` option, where None stands for what suits the episode."""
+    if memory is None:
+        return LAST_HAND.name if rules.episode == "series" else True
+    return memory
 
 
 def layout_for(memory: Memory) -> Layout:
     """The layout that an env's `memory` option stands for."""
-    if isinstance(memory, str) and memory.lower() == RECALL.name:
-        return RECALL
+    if isinstance(memory, str) and (named := NAMED_MEMORIES.get(memory.lower().replace("_", "-"))):
+        return named
     if not isinstance(memory, bool | np.bool_):
-        raise ValueError(f"memory must be True or False, or {RECALL.name!r}, not {memory!r}")
+        names = " or ".join(map(repr, NAMED_MEMORIES))
+        raise ValueError(f"memory must be True or False, or {names}, not {memory!r}")
     return STANDARD if memory else NO_MEMORY
 
 
 def memory_for(layout: Layout) -> Memory:
     """The `memory` option that gives this layout."""
-    return layout.name if layout == RECALL else layout == STANDARD
+    return layout.name if layout.name in NAMED_MEMORIES else layout == STANDARD
 
 
 def layout_named(id: str) -> Layout:

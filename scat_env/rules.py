@@ -1,7 +1,7 @@
 """The game's options, checked once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
@@ -13,6 +13,9 @@ MAX_SCORE = 31
 # These two keep a seat's pennies, and its turns in a hand, within 16 bits.
 MAX_LIVES = 1_000
 MAX_TURNS = 100_000
+MAX_HANDS = 10_000
+USUAL_HANDS = 50
+EPISODES = ("match", "hand", "series")
 STOCK_OUTS = ("showdown", "reshuffle", "redeal")
 
 
@@ -34,8 +37,9 @@ class Rules:
         stand_pat: Whether the other players may pass after a knock.
         ranks: The ranks in the deck.
         suits: How many suits the deck has.
-        episode: What one episode is, such as a `"match"` or a `"hand"`.
+        episode: What one episode is: a `"match"`, a `"hand"`, or a `"series"` of hands in which nobody goes out.
         reward: `"win"` or `"lives"`. None means `"win"` for a match, and otherwise `"lives"`.
+        hands: The length of a series, from 1 to 10,000. None means 50, and any other episode needs None.
 
     Raises:
         ValueError: If a value is out of range.
@@ -56,9 +60,10 @@ class Rules:
     suits: int = NUM_SUITS
     episode: str = "match"
     reward: str | None = None  # None becomes the episode's default
+    hands: int | None = None  # in a series, where None becomes USUAL_HANDS
 
     def __post_init__(self) -> None:
-        episode = one_of("episode", self.episode, ("match", "hand"))
+        episode = one_of("episode", self.episode, EPISODES)
         checked = {
             "num_players": whole_number("num_players", self.num_players, 2, MAX_PLAYERS),
             "lives": whole_number("lives", self.lives, 1, MAX_LIVES),
@@ -75,6 +80,7 @@ class Rules:
             "suits": whole_number("suits", self.suits, 1, NUM_SUITS),
             "episode": episode,
             "reward": _reward(self.reward, episode),
+            "hands": _hands(self.hands, episode),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
@@ -102,6 +108,17 @@ def rules_from(options: dict[str, Any], *other_names: str) -> Rules:
         if name not in RULE_NAMES:
             raise ValueError(unknown("option", name, RULE_NAMES + other_names))
     return Rules(**options)
+
+
+def changed_options(rules: Rules, changes: dict[str, Any]) -> dict[str, Any]:
+    """The options of `rules` with these changes. Another kind of episode has its own reward and length."""
+    other_episode = str(changes.get("episode", rules.episode)).lower() != rules.episode
+    return asdict(rules) | ({"reward": None, "hands": None} if other_episode else {}) | changes
+
+
+def single_hands(rules: Rules) -> Rules:
+    """For a series, the game that each of its hands is. Any other rules are returned as they are."""
+    return replace(rules, episode="hand", hands=None) if rules.episode == "series" else rules
 
 
 def turn_order(num_players: int, dealer: int) -> list[int]:
@@ -136,6 +153,15 @@ def _reward(reward: str | None, episode: str) -> str:
     if reward is None:
         return "win" if episode == "match" else "lives"
     reward = one_of("reward", reward, ("win", "lives"))
-    if reward == "win" and episode == "hand":
-        raise ValueError("reward='win' needs episode='match': one hand has no winner, so use reward='lives'")
+    if reward == "win" and episode != "match":
+        what = "one hand" if episode == "hand" else "a series"
+        raise ValueError(f"reward='win' needs episode='match': {what} has no winner, so use reward='lives'")
     return reward
+
+
+def _hands(hands: Any, episode: str) -> int | None:
+    if episode == "series":
+        return USUAL_HANDS if hands is None else whole_number("hands", hands, 1, MAX_HANDS)
+    if hands is not None:
+        raise ValueError(f"hands={hands!r} needs episode='series', not episode={episode!r}")
+    return None

@@ -1,10 +1,9 @@
 """A ladder of two-player games, small enough for exact answers. docs/solved.md gives their sizes."""
 
-from dataclasses import asdict
 from typing import Any
 
 from .checks import one_of
-from .rules import Rules, rules_from
+from .rules import Rules, changed_options, rules_from
 
 SMALL_GAMES: dict[str, Rules] = {
     "tiny": Rules(ranks=("A", "3", "7", "9"), suits=2, max_turns=2, episode="hand"),
@@ -30,7 +29,5 @@ def rules_asked(options: dict[str, Any], *other_names: str) -> Rules:
     """The game that `options["rules"]` gives or names, if any, as changed by the other options."""
     changes = {name: value for name, value in options.items() if name != "rules"}
     if options.get("rules") is not None:
-        game = game_rules(options["rules"])
-        other_episode = str(changes.get("episode", game.episode)).lower() != game.episode
-        changes = asdict(game) | ({"reward": None} if other_episode else {}) | changes
+        changes = changed_options(game_rules(options["rules"]), changes)
     return rules_from(changes, "rules", *other_names)

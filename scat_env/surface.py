@@ -14,7 +14,9 @@ from .engine.knowledge import face_up_cards, unseen_cards
 from .engine.memory import atomic_add, atomic_read, pause, stack_array
 from .engine.moves import play
 from .engine.native import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
+from .engine.past import has_past, last_actions_at, past_of, tally_of
 from .engine.policies import BLOCK_ROWS, CompiledPolicy, make_block_policy, make_policy
+from .engine.remembering import Mind, RememberingPolicy, ask_style, make_remembering_policy
 from .engine.scoring import ALL_ACES, best_score_after_discard, hand_score, suit_score
 from .engine.sets import (
     ALL_CARDS,
@@ -44,16 +46,18 @@ from .engine.state import (
     SHOWDOWN,
     TABLE,
     THIRTY_ONE,
+    THROWING,
     VIEW,
     SeatView,
     Struct,
     log_size,
+    log_width,
     new_tables,
     struct,
 )
 from .engine.turns import play_rows
 from .runtime.game import Game
-from .runtime.view import View, ViewBatch
+from .runtime.view import View, ViewBatch, log_row
 
 __all__ = [
     "ALL_ACES",
@@ -75,11 +79,15 @@ __all__ = [
     "SHOWDOWN",
     "TABLE",
     "THIRTY_ONE",
+    "THROWING",
     "VIEW",
     "CompiledPolicy",
+    "Mind",
+    "RememberingPolicy",
     "SeatView",
     "Struct",
     "as_int",
+    "ask_style",
     "atomic_add",
     "atomic_read",
     "batch_of_one",
@@ -96,18 +104,24 @@ __all__ = [
     "gather_deck",
     "hand_score",
     "has",
+    "has_past",
     "kernel",
+    "last_actions_at",
     "left_of",
     "legal_moves",
     "lives_to_lose",
     "log_of",
+    "log_row_of",
     "log_size",
+    "log_width",
     "logs_of",
     "lowest_bit",
     "make_block_policy",
     "make_policy",
+    "make_remembering_policy",
     "new_tables",
     "nth_member",
+    "past_of",
     "pause",
     "play",
     "play_rows",
@@ -129,6 +143,7 @@ __all__ = [
     "suit_score",
     "suit_total",
     "tables_of",
+    "tally_of",
     "unseen_cards",
     "without_lowest",
 ]
@@ -147,7 +162,7 @@ def logs_of(views: ViewBatch) -> Array:
 def batch_of_one(view: View) -> ViewBatch:
     """As `ViewBatch.of([view])`, copied as bytes: NumPy is slow to copy a struct field by field."""
     structs = np.frombuffer(bytearray(view._struct.tobytes()), VIEW)
-    return ViewBatch(view.rules, structs, np.frombuffer(bytearray(view._log), np.int8)[None])
+    return ViewBatch(view.rules, structs, log_row_of(view)[None])
 
 
 def public_of(view: View) -> Struct:
@@ -158,6 +173,11 @@ def public_of(view: View) -> Struct:
 def log_of(view: View) -> Array:
     """The actions of the view's hand so far."""
     return np.frombuffer(view._log, np.int8)
+
+
+def log_row_of(view: View) -> Array:
+    """The start of a log row for this view: `log_of`, and in a match or a series also the past."""
+    return np.frombuffer(bytearray(log_row(view)), np.int8)
 
 
 def tables_of(game: Game) -> tuple[Array, Array]:

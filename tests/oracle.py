@@ -2,11 +2,12 @@
 
 from collections import Counter
 from functools import cache, lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from types import SimpleNamespace
 
 DRAW, TAKE, KNOCK, THROW_DOWN, PASS = 52, 53, 54, 55, 56
 RANK_NAMES = ["A", "2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K"]
+REASONS = ["knock", "thirty_one", "throw_down", "stock_out", "max_turns", "redeal"]
 DEFAULTS = {
     "num_players": 2,
     "lives": 3,
@@ -23,6 +24,7 @@ DEFAULTS = {
     "suits": 4,
     "episode": "match",
     "reward": None,
+    "hands": None,
 }
 
 
@@ -72,6 +74,7 @@ class Oracle:
     def __init__(self, options, dealer, chance, deck=(), lives=None):
         self.rules = rules = SimpleNamespace(**DEFAULTS | options)
         rules.reward = rules.reward or ("win" if rules.episode == "match" else "lives")
+        rules.hands = rules.hands or (50 if rules.episode == "series" else None)
         self.seats = range(rules.num_players)
         self.in_play = cards_in_play(rules.ranks, rules.suits)
         self.chance = chance
@@ -81,6 +84,7 @@ class Oracle:
         self.dealer = dealer
         self.hands = 0
         self.last_hand = None
+        self.ended = []  # every hand that has ended, with all that was public of it
         self.losses = [0 for _ in self.seats]
         self.rewards = [0.0 for _ in self.seats]  # of the last step
         self.events = Counter()
@@ -221,6 +225,8 @@ class Oracle:
         self.events[f"ended by {reason}"] += 1
         owed = {} if reason == "redeal" else self.owed(scores)
         going_out = [seat for seat in owed if owed[seat] >= self.lives_to_go_out(seat)]
+        if self.rules.episode == "series":
+            going_out = []
         if len(going_out) == len(playing):
             self.events["all would go out"] += 1
             owed, going_out = {}, []
@@ -234,13 +240,18 @@ class Oracle:
             "reason": reason,
             "knocker": self.knocker,
         }
-        for seat in playing:
+        moves = {"history": tuple(self.history), "dealer": self.dealer, "upcard": self.upcard}
+        self.ended.append(
+            SimpleNamespace(**self.last_hand, **moves, playing=playing, blind=self.rules.throw_down)
+        )
+        for seat in [] if self.rules.episode == "series" else playing:
             self.lives[seat] = max(0, self.lives[seat] - self.losses[seat])
             self.in_game[seat] = seat not in going_out
         survivors = self.round_from(self.dealer)
         self.pay(playing, going_out, survivors)
 
-        if self.rules.episode == "hand" or len(survivors) == 1:
+        if self.rules.episode == "hand" or len(survivors) == 1 or self.hands == self.rules.hands:
+            self.events["series played out"] += self.rules.episode == "series"
             self.events["match won"] += self.rules.episode == "match"
             self.phase, self.to_move = "over", None
         else:
@@ -272,6 +283,7 @@ class Oracle:
             "upcard": self.upcard,
             "stock_size": len(self.stock),
             "lives": tuple(self.lives),
+            "lives_lost": tuple(sum(hand.losses[other] for hand in self.ended) for other in self.seats),
             "in_game": tuple(self.in_game),
             "knocker": self.knocker,
             "dealer": self.dealer,
@@ -287,7 +299,7 @@ class Oracle:
 
     def observation(self, seat, memory):
         """The vector, as a dict from each piece's name to its numbers."""
-        pieces = self.common_pieces(seat, memory)
+        pieces = (self.past_pieces(seat) if memory == "last-hand" else {}) | self.common_pieces(seat, memory)
         for place in self.seats:
             other = (seat + place) % len(self.seats)
             block = self.seat_pieces(other, seat)
@@ -295,6 +307,26 @@ class Oracle:
                 block |= remembered_pieces(self.moves_of(other), tuple(self.passed_over[other]))
             pieces |= {f"seat_{place}.{name}": numbers for name, numbers in block.items()}
         return pieces | {"action_mask": marks(self.legal_actions() if seat == self.to_move else [], 57)}
+
+    def past_pieces(self, observer):
+        """All 0 until a hand has ended, and throughout a single hand."""
+        hands = self.ended if self.rules.episode != "hand" else []
+        last = hands[-1] if hands else None
+        pieces = {}
+        for place in self.seats:
+            seat = (observer + place) % len(self.seats)
+            played = [hand for hand in hands if seat in hand.playing]
+            block = shown_pieces(last if last in played else None, seat)
+            block |= habit_pieces(played, seat, self.rules.knock_penalty)
+            pieces |= {f"seat_{place}.{name}": numbers for name, numbers in block.items()}
+        has_drawn = any(action in (DRAW, TAKE) for action, _ in self.moves_of(observer))
+        return pieces | {
+            "last_upcard": card_marks(last and last.upcard),
+            "last_ending": [bool(last) and last.reason == reason for reason in REASONS],
+            "fresh": [bool(last) and not has_drawn],
+            "hands": [share(len(hands), len(hands) + 10)],
+            "progress": [share(len(hands), self.rules.hands or 0)],
+        }
 
     def common_pieces(self, seat, memory):
         rules, players = self.rules, sum(self.in_game)
@@ -378,6 +410,89 @@ def remembered_pieces(moves, passed):
         "took_last": [sources[-1:] == [TAKE]],
         "threw_last": [points_of(threw[-1]) / 11 if threw else 0],
     }
+
+
+def turns_of(hand, seat):
+    """A seat's turns in a hand that has ended, as (how it began, the top discard then, the card thrown)."""
+    moves = hand.history[len(hand.playing) :] if hand.blind else hand.history
+    if hand.reason == "thirty_one" and [action for _, action, _ in moves] == [PASS]:  # a dealt 31 was shown
+        return []
+    turns, top = [], hand.upcard
+    for mover, action, _ in moves:
+        if action < 52:
+            turns[-1][3] = top = action
+        else:
+            turns.append([mover, action, top, None])
+    return [turn[1:] for turn in turns if turn[0] == seat]
+
+
+def suits_collected(cards):
+    totals = [suit_total(cards, suit) for suit in range(4)]
+    return [suit for suit in range(4) if totals[suit] == max(totals)]
+
+
+def shown_pieces(hand, seat):
+    """`hand` is the last one, or None if this seat was not in it."""
+    turns = turns_of(hand, seat) if hand else []
+    starts, points = [start for start, _, _ in turns], hand.scores[seat] if hand else 0
+    pieces = {
+        "last_cards": marks(hand.cards[seat] if hand else [], 52),
+        "last_score": [points / 31],
+        "last_score_steps": [points >= step for step in range(15, 31)],
+        "last_lost": [bool(hand and hand.losses[seat])],
+        "last_dealer": [bool(hand) and hand.dealer == seat],
+        "last_knocker": [bool(hand) and hand.knocker == seat],
+        "last_turns": [min(1, (starts.count(DRAW) + starts.count(TAKE)) / 10)],
+        "last_takes": [min(1, starts.count(TAKE) / 10)],
+    }
+    for back in range(6):
+        flags, values = [0] * 24, [0, 0]
+        if back < len(turns):
+            start, top, thrown = turns[-1 - back]
+            neighbour = hand.playing[(hand.playing.index(seat) + 1) % len(hand.playing)]
+            own, neighbours = suits_collected(hand.cards[seat]), suits_collected(hand.cards[neighbour])
+            suit = None if thrown is None else suit_of(thrown)
+            flags = [start == each for each in (DRAW, TAKE, KNOCK, PASS)] + card_marks(thrown)
+            flags += [suit_of(top) in own, suit in own, suit in neighbours]
+            values = [points_of(top) / 11, 0 if thrown is None else points_of(thrown) / 11]
+        pieces |= {f"last_turn_{back}": flags, f"last_turn_{back}_points": values}
+    return pieces
+
+
+def habit_pieces(hands, seat, knock_penalty):
+    """`hands` are those that this seat has played."""
+    turns = [[turn for turn in turns_of(hand, seat) if turn[0] in (DRAW, TAKE)] for hand in hands]
+    knocks = [hand.scores[seat] for hand in hands if hand.knocker == seat]
+    waits = [len(own) for hand, own in zip(hands, turns, strict=True) if hand.knocker == seat]
+    others = [hand.scores[seat] for hand in hands if hand.knocker != seat]
+    takes = [start == TAKE for own in turns for start, _, _ in own]
+    high = sum(len({thrown for _, _, thrown in own if points_of(thrown) >= 10}) for own in turns)
+    failed = sum(hand.knocker == seat and hand.losses[seat] > 0 for hand in hands)
+
+    def bands(values, edges, whole):
+        return [share(sum(low <= value < high for value in values), whole) for low, high in pairwise(edges)]
+
+    return {
+        "knocks": [share(len(knocks), len(knocks) + 3)],
+        "knock_rate": [share(len(knocks), len(hands))],
+        "failed_knock_rate": [share(failed, len(knocks))],
+        "mean_knock": [share(sum(knocks), 31 * len(knocks))],
+        "lowest_knock": [min(knocks, default=0) / 31],
+        "knocks_by_score": bands(knocks, [0, 18, 21, 24, 27, 29, 32], len(knocks)),
+        "knocks_by_turn": bands(waits, [0, 1, 2, 3, 5, 10**6], len(hands)),
+        "mean_other_score": [share(sum(others), 31 * len(others))],
+        "take_rate": [share(sum(takes), len(takes))],
+        "high_throw_rate": [share(high, len(takes))],
+        "loss_rate": [share(sum(hand.losses[seat] for hand in hands), knock_penalty * len(hands))],
+    }
+
+
+def share(part, whole):
+    return 200 * part // whole / 200 if whole else 0
+
+
+def card_marks(card):
+    return [False] * 17 if card is None else marks([suit_of(card), 3 + rank_of(card)], 17)
 
 
 def marks(places, size):

@@ -9,7 +9,7 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES
 from scat_env.contracts import Method, abilities
 from scat_env.runtime.seating import check_can_play
-from scat_env.surface import VIEW, kernel, legal_moves, log_of, new_tables, nth_member, public_of, structs_of
+from scat_env.surface import VIEW, kernel, legal_moves, log_row_of, new_tables, nth_member, public_of, structs_of
 
 from ..base import sample_actions
 from ..exact.questions import Questioner
@@ -68,7 +68,7 @@ def table_of(view: View) -> tuple[Array, Array]:
     tables, logs = new_tables(view.rules, 1)
     tables["public"] = public_of(view)
     tables["seats"]["hand"][0, view.seat] = card_set(view.hand)
-    logs[0, : len(log_of(view))] = log_of(view)
+    logs[0, : len(log_row_of(view))] = log_row_of(view)
     return tables, logs
 
 

@@ -2,11 +2,10 @@
 
 import argparse
 import re
-from dataclasses import asdict
 from typing import Any, NoReturn
 
 from scat_env.checks import unknown
-from scat_env.rules import Rules, rules_from
+from scat_env.rules import EPISODES, USUAL_HANDS, Rules, changed_options, rules_from
 
 from ..reports.text import message_text
 from ..toml_text import parse_value
@@ -58,10 +57,19 @@ def setting(text: str) -> tuple[str, Any]:
 
 
 def asked_rules(arguments: argparse.Namespace, usual: Rules, **implied: Any) -> Rules:
-    """The usual rules as changed by `--rule`, `--players` and `--episode`, which override what is implied."""
-    asked = implied | dict(arguments.rule) | given(num_players=arguments.players, episode=arguments.episode)
-    other_episode = asked.get("episode", usual.episode) != usual.episode
-    return rules_from(asdict(usual) | ({"reward": None} if other_episode else {}) | asked)
+    """The usual rules as changed by `--rule`, `--players`, `--episode` and `--hands`, which win."""
+    flags = given(
+        num_players=arguments.players, episode=arguments.episode, hands=vars(arguments).get("hands")
+    )
+    asked = implied | dict(arguments.rule) | flags
+    if asked.get("hands") is not None:
+        asked.setdefault("episode", "series")
+    return rules_from(changed_options(usual, asked))
+
+
+def add_episode_arguments(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--episode", type=str.lower, choices=EPISODES, help=f"default: {default}")
+    parser.add_argument("--hands", type=count, metavar="N", help=f"in a series (default: {USUAL_HANDS})")
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from ..exact import best_response
 from ..loading import load
 from ..seeds import first_stream
 from ..storage import write_atomically
-from .arguments import asked_rules, count, setting
+from .arguments import add_episode_arguments, asked_rules, count, setting
 from .outputs import added_text, record_file, require_writable
 
 _USUAL_RIVALS = ["random", "greedy", "expert"]
@@ -54,7 +54,7 @@ def add_game_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
     add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
+    add_episode_arguments(parser, "as trained, or hand")
     add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
 
 

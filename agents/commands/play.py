@@ -1,18 +1,19 @@
-"""Play a match in the terminal against any agents."""
+"""Play a match, a series or a hand in the terminal against any agents."""
 
 import argparse
 import secrets
 from pathlib import Path
 
-from scat_env import SMALL_GAMES, Game, Rules
+from scat_env import SMALL_GAMES, Game, Population, Rules
 from scat_env.records.recording import record_of
+from scat_env.runtime.population import members_drawn
 from scat_env.render.words import seat_names
 
 from ..loading import load
 from ..terminal.match import PERSONS_SEAT, play_match
 from ..terminal.players import Bot, Coach, Person, Quit
 from ..terminal.screen import Screen
-from .arguments import INTERRUPTED, asked_rules, count, setting
+from .arguments import add_episode_arguments, INTERRUPTED, asked_rules, count, setting
 from .outputs import added_text, record_file
 
 _SEEDS = 1_000_000  # short enough to type again
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="one agent for all the other seats, or one for each, clockwise (default: expert)",
     )
     add("--players", type=count, help="2 to 9 (default: you and those you name)")
-    add("--episode", type=str.lower, choices=("hand", "match"), help="default: match")
+    add_episode_arguments(parser, "match")
     add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
     add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
     add("--hints", action="store_true", help="show a hint before every move, without being asked")
@@ -45,13 +46,18 @@ def run(arguments: argparse.Namespace) -> int:
     game = Game(rules, seed)
     agents = {spec: load(spec) for spec in rivals}
     seated = rivals * (rules.num_players - 1) if len(rivals) == 1 else rivals
-    bots = [Bot(agents[spec], rules, seat, seed) for seat, spec in enumerate(seated, PERSONS_SEAT + 1)]
+    given = [agents[spec] for spec in seated]
+    drawn = members_drawn(given, rules, seed)
+    bots = [Bot(agent, rules, seat, seed) for seat, agent in enumerate(drawn, PERSONS_SEAT + 1)]
     coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed)
     # A coach that was asked for must load now, so that a mistake shows before the match.
     coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
     records = record_file(arguments.record)
     names = [arguments.name, *(bot.name for bot in bots)]
-    screen = Screen(seat_names(names))
+    # Which member of a population has a seat is for the person to work out.
+    secret = [isinstance(agent, Population) for agent in (None, *given)]
+    shown = seat_names(["rival" if hidden else name for name, hidden in zip(names, secret, strict=True)])
+    screen = Screen(shown, rules)
     actions: list[int] = []
     try:
         screen.say(f"Scat, seed {seed}{coaching}. Type ? for help, h for a hint or q to quit.")
@@ -63,6 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
         screen.say("You left the game.")
         return INTERRUPTED
     finally:
+        for seat in (seat for seat, hidden in enumerate(secret) if hidden):
+            screen.say(f"{shown[seat]} was {names[seat]}")
         if records:
             records.add([record_of(rules, seed, actions, names)])
             screen.say(added_text(records))

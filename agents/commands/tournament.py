@@ -17,7 +17,7 @@ from ..reports.text import printable
 from ..tournament.entrants import enter
 from ..tournament.pairings import Tournament
 from ..tournament.stored import Sources, carry_over
-from .arguments import asked_rules, count, setting
+from .arguments import add_episode_arguments, asked_rules, count, setting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="keep the results here, with report.json, .csv and .html")
     add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
     add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add("--episode", type=str.lower, choices=("hand", "match"), help="default: as trained, or hand")
+    add_episode_arguments(parser, "as trained, or hand")
     add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
     add("--games", type=count, default=20_000, help="for each pairing (default: 20,000)")
     add("--seed", type=count, default=0)

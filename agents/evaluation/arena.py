@@ -10,6 +10,7 @@ from scat_env.arrays import Array
 from scat_env.checks import whole_number
 from scat_env.contracts import Method, Promise, abilities, all_promise
 from scat_env.records.files import RecordFile
+from scat_env.runtime.population import members_of
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over
@@ -20,6 +21,7 @@ from .taping import taped_records
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
 _FEW_TABLES = 64  # where each holds its own copy of an agent, which may be large
+_MOST_HANDS = 2**21  # of series that are played together, as the reward of each is kept
 
 
 def play_duplicate(
@@ -33,15 +35,16 @@ def play_duplicate(
 ) -> dict[str, Array]:
     """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it.
 
-    `with_luck` adds the LUCK that it had.
+    `with_luck` adds the LUCK that it had. For a series, `"by_hand"` is its mean reward by hand number.
     """
     players = rules.num_players
     agents = list({id(agent): agent for agent in lineup}.values())
     order = [[id(agent) for agent in agents].index(id(agent)) for agent in lineup]
     rotations = np.array([np.roll(order, seat) for seat in range(players)])
-    batch = (
-        _FEW_TABLES if any(abilities(agent).moves_by is Method.PLAIN for agent in agents) else _TABLES
-    ) // players
+    members = members_of(*agents)
+    copied = any(abilities(agent).moves_by is Method.PLAIN for agent in members)
+    batch = min(_FEW_TABLES if copied else _TABLES, _MOST_HANDS // (rules.hands or 1)) // players
+    by_hand: dict[int, Array] = {}  # for each batch, by its first deal
     totals = {name: np.empty(deals) for name in (*TALLIES, *(LUCK if with_luck else ()))}
 
     def play(first: int) -> None:
@@ -58,6 +61,8 @@ def play_duplicate(
         if record:
             record.add(taped_records(tables))
         tallies = _tallies(tables.state.reshape(count, players), rules)
+        if rules.hands:
+            by_hand[first] = tables.rewards_by_hand(np.tile(np.arange(players), count)).sum(axis=0)
         if meter:
             luck = meter.measure(np.tile(np.arange(players), count))
             tallies.update(zip(LUCK, luck.T.reshape(-1, count, players), strict=True))
@@ -66,10 +71,12 @@ def play_duplicate(
 
     threads = whole_number("threads", threads, 1)
     map_over(
-        threads if all_promise(Promise.THREAD_SAFE, *agents) and not record else 1,
+        threads if all_promise(Promise.THREAD_SAFE, *members) and not record else 1,
         play,
         range(0, deals, batch),
     )
+    if by_hand:
+        totals["by_hand"] = np.sum([by_hand[first] for first in sorted(by_hand)], axis=0) / (deals * players)
     return totals
 
 

@@ -42,8 +42,9 @@ def reward_limits(rules: Rules) -> Limits:
     rivals = rules.num_players - 1
     if rules.reward == "win":
         return -1 / rivals, 1
-    if rules.episode == "hand":
-        return -rules.knock_penalty, max(1, rules.knock_penalty / rivals)
+    if rules.episode != "match":
+        hands = rules.hands or 1
+        return -hands * rules.knock_penalty, hands * max(1, rules.knock_penalty / rivals)
     most_lost = rules.lives + rules.free_ride - 1 + rules.knock_penalty
     # A rival's loss is shared among all the others who are still in.
     return -most_lost, sum(most_lost / sharers for sharers in range(1, rivals + 1))

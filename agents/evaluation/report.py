@@ -4,7 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
+import numpy as np
+
 from scat_env import Rules
+from scat_env.render.words import counted
 
 from ..reports.text import printable
 from .comparing import Comparison
@@ -13,17 +16,23 @@ from .results import Result
 
 RESULTS_FORMAT = 1
 COMPARISON_FORMAT = 1
+_PARTS_OF_A_SERIES = 5
 _COLUMNS = ("against", "games", "mean reward", "95% interval", "wins", "knocks", "safe knocks", "31s")
 
 
 def results_json(results: Sequence[Result]) -> str:
     entries = [
-        asdict(result) | ({"reduce_variance": True} if result.reduce_variance else {}) for result in results
+        asdict(result)
+        | ({"reduce_variance": True} if result.reduce_variance else {})
+        | ({"by_hand": result.by_hand} if result.by_hand else {})
+        for result in results
     ]
     return json.dumps({"format": RESULTS_FORMAT, "results": entries}, indent=1) + "\n"
 
 
 def reward_unit(rules: Rules) -> str:
+    if rules.hands:
+        return f"lives a series of {counted(rules.hands, 'hand', 'hands')}"
     return f"lives a {rules.episode}" if rules.reward == "lives" else "reward a match"
 
 
@@ -32,7 +41,17 @@ def results_table(results: Sequence[Result]) -> str:
     rows = [_COLUMNS, *map(_row, results)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    lines += [_by_hand_text(result) for result in results if result.by_hand]
     return "\n".join([f"{printable(results[0].agent)}: {_setting(results[0])}", *lines])
+
+
+def _by_hand_text(result: Result) -> str:
+    rewards = np.array(result.by_hand)
+    parts = []
+    for hands in np.array_split(np.arange(len(rewards)), min(len(rewards), _PARTS_OF_A_SERIES)):
+        span = "-".join(dict.fromkeys(str(hand + 1) for hand in (hands[0], hands[-1])))
+        parts.append(f"{span}: {rewards[hands].mean():+.3f}")
+    return f"lives a hand against {printable(result.against)}, in hands {', '.join(parts)}"
 
 
 def comparison_json(comparison: Comparison) -> str:
@@ -58,7 +77,7 @@ def comparison_text(comparison: Comparison) -> str:
 
 def _setting(result: Result | Comparison) -> str:
     rules = result.rules
-    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))
+    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode, hands=rules.hands))
     variants = [f"{name}={value}" for name, value in asdict(rules).items() if value != usual[name]]
     game = ", ".join([f"{rules.num_players} players", *variants, reward_unit(rules)])
     return game + ", variance reduced" * result.reduce_variance

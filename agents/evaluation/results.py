@@ -44,6 +44,7 @@ class Result:
         thirty_one_rate: The share of its hands that it ended with 31.
         seed: The seed of the deals.
         rules: What was played.
+        by_hand: For a series, the mean reward of each hand in turn, with no luck taken out. Otherwise None.
     """
 
     agent: str
@@ -62,9 +63,10 @@ class Result:
     # These are no fields, so that `asdict` and `==` go by the figures above.
     returns: InitVar[Array | None] = None
     reduce_variance: InitVar[bool] = False
+    by_hand: InitVar[tuple[float, ...] | None] = None
 
-    def __post_init__(self, returns: Array | None, reduce_variance: bool) -> None:
-        vars(self).update(returns=returns, reduce_variance=reduce_variance)
+    def __post_init__(self, returns: Array | None, reduce_variance: bool, by_hand: Any) -> None:
+        vars(self).update(returns=returns, reduce_variance=reduce_variance, by_hand=by_hand)
 
 
 def evaluate(
@@ -133,6 +135,7 @@ def evaluate(
         rules=rules,
         returns=rewards,
         reduce_variance=reduce_variance,
+        by_hand=tuple(tallies["by_hand"].tolist()) if rules.hands else None,
     )
 
 

@@ -7,6 +7,7 @@ from importlib import resources
 from scat_env import SMALL_GAMES, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.contracts import Promise
+from scat_env.rules import single_hands
 
 from ..base import Agent
 from .solution import Solution
@@ -38,6 +39,7 @@ class NashAgent(Agent):
     def _strategy(self, rules: Rules) -> StrategyAgent:
         if self._own:
             return self._own
+        rules = single_hands(rules)
         for game in PACKAGED:
             if rules == SMALL_GAMES[game]:
                 return _packaged(game)

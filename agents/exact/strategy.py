@@ -10,6 +10,7 @@ from scat_env import NUM_ACTIONS, SMALL_GAMES, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.cards import NUM_CARDS, NUM_RANKS
 from scat_env.contracts import Promise
+from scat_env.rules import single_hands
 from scat_env.surface import (
     NOBODY,
     Struct,
@@ -74,8 +75,8 @@ class StrategyAgent(Agent):
         self._index = _index(books)
 
     def check_rules(self, rules: Rules) -> None:
-        if rules != self.trained_rules:
-            raise ValueError(f"{self.name} {differences(self.trained_rules, rules)}")
+        if single_hands(rules) != self.trained_rules:
+            raise ValueError(f"{self.name} {differences(self.trained_rules, single_hands(rules))}")
 
     def action_probabilities_batch(self, views: ViewBatch) -> Array:
         self.check_rules(views.rules)

@@ -18,7 +18,7 @@ from pydantic import (
 
 from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
-from scat_env.observation import RECALL, Memory
+from scat_env.observation import NAMED_MEMORIES, Memory
 from scat_env.rules import rules_from
 
 from . import algorithms
@@ -78,12 +78,12 @@ def _lower_case(value: Any) -> Any:
 
 
 def _memory(value: Any) -> Memory:
-    if _lower_case(value) == RECALL.name:
-        return RECALL.name
+    if isinstance(value, str) and (name := value.lower().replace("_", "-")) in NAMED_MEMORIES:
+        return name
     try:
         return TypeAdapter(bool).validate_python(value)
     except ValidationError:
-        raise ValueError(f'must be true, false or "{RECALL.name}", not {value!r}') from None
+        raise ValueError(f'must be true, false, "recall" or "last-hand", not {value!r}') from None
 
 
 Count = Annotated[int, Field(ge=1), BeforeValidator(_no_flag)]
@@ -118,9 +118,9 @@ class NetworkConfig(Section):
 
     @model_validator(mode="after")
     def _check_memory(self) -> "NetworkConfig":
-        if self.memory == RECALL.name and self.kind == "suits":
+        if self.memory in NAMED_MEMORIES and self.kind == "suits":
             raise ValueError(
-                f'a "suits" network cannot read memory = "{RECALL.name}"; set network.kind = "mlp"'
+                f'a "suits" network cannot read memory = "{self.memory}"; set network.kind = "mlp"'
             )
         return self
 

@@ -9,6 +9,8 @@ import torch
 from scat_env import Rules, View, ViewBatch
 from scat_env.arrays import Array
 
+from scat_env.surface import THROWING, structs_of
+
 from .inputs import Inputs
 from .player import PolicyPlayer
 from .reading import as_tensor, chooses_for_itself, logits_of, predicted_logits, with_own_choices
@@ -35,6 +37,16 @@ class StatefulPlayer(PolicyPlayer):
     def act_with_states(self, views: ViewBatch, states: list[Array | None]) -> tuple[Array, Sequence[Array]]:
         raise NotImplementedError
 
+    def _carried(self, views: ViewBatch, states: list[Array | None]) -> list[Array | None]:
+        """One that was not trained on series plays each hand of one from a blank state."""
+        knows_series = self.trained_rules.episode == "series" or self.inputs.layout.past
+        if knows_series or views.rules.episode != "series":
+            return states
+        public = structs_of(views)["public"]
+        own = public["seats"][np.arange(len(views)), views.seats]
+        first = public["phase"] == THROWING if views.rules.throw_down else own["draws"] + own["takes"] == 0
+        return [None if blank else state for blank, state in zip(first.tolist(), states, strict=True)]
+
 
 class RecurrentAgent(StatefulPlayer):
     """Plays a recurrent policy. A state is an array of [hidden or cell, layer, unit]."""
@@ -53,7 +65,7 @@ class RecurrentAgent(StatefulPlayer):
         self.check_rules(views.rules)
         layers, _, units = self.policy.lstm_hidden_state_shape
         blank, device = np.zeros((2, layers, units), np.float32), self.policy.device
-        before = np.stack([blank if state is None else state for state in states], axis=2)
+        before = np.stack([blank if state is None else state for state in self._carried(views, states)], axis=2)
         observations = self.inputs.frame(views)
         with torch.inference_mode():
             state = tuple(as_tensor(self.policy, before))
@@ -79,7 +91,7 @@ class StackedAgent(StatefulPlayer):
     def act_with_states(self, views: ViewBatch, states: list[Array | None]) -> tuple[Array, Sequence[Array]]:
         self.check_rules(views.rules)
         blank = np.zeros(self.inputs.size, np.float32)
-        before = np.stack([blank if state is None else state for state in states])
+        before = np.stack([blank if state is None else state for state in self._carried(views, states)])
         frames = np.hstack([before[:, self.inputs.frame_size :], self.inputs.frame(views)])
         logits = logits_of(self.policy, self.name, self.inputs.stacked(frames), views, self.temperature == 0)
         return self._actions(logits, views), [row.copy() for row in frames]

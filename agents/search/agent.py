@@ -70,6 +70,8 @@ class SearchAgent(Agent):
         """`[move, world]` is the seat's return. Every move meets the same cards."""
         worlds = len(tables)
         tables["callers"] = 1 << view.seat  # so that play stops when this seat goes out
+        if view.rules.hands:  # each hand of a series is played for itself
+            tables["public"]["rules"]["hands"] = view.hands + 1
         tables, logs = np.tile(tables.view(np.uint8), len(moves)).view(TABLE), np.tile(logs, (len(moves), 1))
         compiled, watch = compiled_policy_of(self.prior), StalemateWatch()
         public, policies = tables["public"], policy_structs([compiled])

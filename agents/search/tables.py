@@ -9,7 +9,7 @@ from scat_env.surface import (
     face_up_cards,
     kernel,
     legal_moves,
-    log_of,
+    log_row_of,
     new_tables,
     public_of,
     refill_stock,
@@ -22,7 +22,7 @@ def tables_with(view: View, hands: Array, rng: np.random.Generator) -> tuple[Arr
     """A table and its log for each row of `hands`, which holds a set of cards for each seat."""
     tables, logs = new_tables(view.rules, len(hands))
     tables["public"] = public_of(view)
-    logs[:, : len(log_of(view))] = log_of(view)
+    logs[:, : len(log_row_of(view))] = log_row_of(view)
     for key in ("stream", "episode_key", "hand_key"):
         tables[key] = rng.integers(2**64, size=len(hands), dtype=np.uint64)
     _hand_out(tables, hands)

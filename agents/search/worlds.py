@@ -10,7 +10,7 @@ from scat_env.checks import whole_number
 from scat_env.contracts import GivesBatchProbabilities
 from scat_env.runtime.game import game_at
 from scat_env.runtime.seating import agent_name, check_can_play, resolve_agent
-from scat_env.surface import VIEW, log_of
+from scat_env.surface import VIEW, log_row_of
 
 from .guessing import Guesser
 from .tables import find_legal_moves, tables_with
@@ -71,7 +71,7 @@ def _likelihoods(guesser: Guesser, held: Array, seat: int, model: Any) -> Array:
         structs = np.zeros(len(hands), VIEW)
         structs["public"], structs["seat"], structs["hand"] = guesser.past[move], seat, hands
         find_legal_moves(structs)
-        logs = np.broadcast_to(log_of(view), (len(hands), len(log_of(view))))
+        logs = np.broadcast_to(log_row_of(view), (len(hands), len(log_row_of(view))))
         chances = model.action_probabilities_batch(ViewBatch(view.rules, structs, logs))
         weights *= chances[places, guesser.actions[move]] + _SURPRISE
     return weights / weights.sum()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scat_env import PASS, AgentError, Rules, View, ViewBatch
+from scat_env import PASS, AgentError, Population, Rules, View, ViewBatch
 from scat_env.runtime.asking import seats_for
 from scat_env.runtime.seating import SeatFault, agent_name, check_can_play, refused_move_text
 
@@ -53,7 +53,10 @@ class Coach:
 
     @functools.cached_property
     def bot(self) -> Bot:
-        return Bot(load(self._spec), *self._place)
+        agent = load(self._spec)
+        if isinstance(agent, Population):
+            raise ValueError(f"the coach must be one agent, and {self._spec} is a population")
+        return Bot(agent, *self._place)
 
 
 class Person:

@@ -9,10 +9,10 @@ from typing import Literal
 from rich.console import Console
 from rich.text import Text
 
-from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN, View, action_text, card_text
+from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN, Rules, View, action_text, card_text
 from scat_env.cards import NUM_CARDS, NUM_RANKS, RANKS, SUIT_SIGNS, SUITS
 from scat_env.render.sight import score_under
-from scat_env.render.words import Phrase, deed, pennies_text, showdown_phrases
+from scat_env.render.words import Phrase, counted, deed, pennies_text, showdown_phrases
 from scat_env.runtime.history import Move
 
 from ..reports.text import printable
@@ -21,7 +21,7 @@ from ..streams import output_is_lost
 _HELP = """\
 Collect points in one suit: an ace counts 11, a court card 10, and the most is 31.
 Draw or take a card and then discard one, or knock to give everyone else one last turn.
-The lowest hand loses a life.
+The lowest hand loses a life. A knocker who is lowest alone loses {penalty}; in a tie, none.
   d, draw     draw from the stock
   t, take     take the top discard
   k, knock    knock
@@ -38,8 +38,8 @@ _CHOICES = {
 
 
 class Screen:
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], rules: Rules) -> None:
+        self._names, self._rules = names, rules
         self._plain = bool(os.environ.get("NO_COLOR"))
         if hasattr(sys.stdin, "reconfigure"):
             sys.stdin.reconfigure(errors="replace")  # a stray byte must not end a match
@@ -65,14 +65,17 @@ class Screen:
         return Text(RANKS[rank] + signs[suit], f"{'red3' if SUITS[suit] in 'HD' else 'grey3'} on grey93")
 
     def help(self) -> None:
-        for line in _HELP.splitlines():
+        lives = self._rules.knock_penalty
+        penalty = "two lives" if lives == 2 else counted(lives, "life", "lives")
+        for line in _HELP.format(penalty=penalty).splitlines():
             self.say(line)
 
     def deal(self, view: View) -> None:
         pennies = (f"{name}: {pennies_text(view, seat)}" for seat, name in enumerate(self._names))
+        of_all = f" of {view.rules.hands}" if view.rules.hands else ""
         self.say()
         self.say(
-            f"Hand {view.hands + 1}: {self._names[view.dealer]} dealt and turned up",
+            f"Hand {view.hands + 1}{of_all}: {self._names[view.dealer]} dealt and turned up",
             view.upcard,
             style="bold",
         )

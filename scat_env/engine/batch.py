@@ -11,12 +11,11 @@ from .encoding import encode
 from .jit import kernel, rule
 from .memory import address_of
 from .moves import play
-from .native import call_address, lowest_bit, prefetch_start, write_bits
-from .policies import BLOCK_ROWS
-from .recalling import RECALL_SIZE, encode_turns
+from .native import call_address, lowest_bit, prefetch, prefetch_start, write_bits
+from .recalling import encode_turns
 from .sets import has
 from .state import CALLER, OVER, PUBLIC, TABLE, SeatView, Struct
-from .turns import agent_to_move, callers_moves, callers_seat, is_finished, run_policies
+from .turns import agent_to_move, callers_moves, callers_seat, draw_rivals, is_finished, run_policies
 
 # The stages of `advance`. Agents play between the first two and the rest, which wait for them.
 MOVE = 1  # play the caller's action
@@ -119,7 +118,11 @@ def _show(table: Struct, log: Array, options: Struct, observed: Observed, row: i
     out = observed.observations[row]
     if options.recall:
         encode_turns(public, log, out)
-    encode(view, options.memory, out[RECALL_SIZE * options.recall :])
+    if options.past_encoder.address:
+        call_address(
+            options.past_encoder, (public, seat, address_of(log), len(log), address_of(out), len(out))
+        )
+    encode(view, options.memory, out[options.start :])
     write_bits(observed.masks[row], 0, NUM_ACTIONS, view.legal)
     observed.seats[row], observed.hands[row], observed.in_game[row] = seat, public.hands, public.in_game
     for other in range(observed.losses.shape[1]):
@@ -139,17 +142,20 @@ def advance(
     """Take these tables through the stages. Returns REPLACED and WAITING, where they apply."""
     batch, observed, feedback = Batch(*given), Observed(*to_observe), Feedback(*to_feed_back)
     tables, logs, options, report = batch.tables, batch.logs, batch.options[0], 0
-    for start in range(first, stop, BLOCK_ROWS):
-        end = min(start + BLOCK_ROWS, stop)
+    for start in range(first, stop, options.span):
+        end = min(start + options.span, stop)
         for row in range(start, end):
             table, log, ahead = tables[row], logs[row], tables[row + _AHEAD]
             prefetch_start(ahead, _OWN_PART)  # the observations push the tables out of the cache
             prefetch_start(ahead.public, _PUBLIC_PART)
+            prefetch(logs[row + _AHEAD], 0)
             if stages & MOVE:
                 feedback.replaced[row] = not table.closed and _move(table, log, actions[row])
                 report |= REPLACED * feedback.replaced[row]
             if stages & RESTART and table.closed:
-                start_episode(table, batch.setup[0])
+                start_episode(table, log, batch.setup[0])
+                if options.draws:
+                    draw_rivals(table, options.draws)
             if agent_to_move(table) != CALLER:
                 run_policies(table, log, batch.policies, options.allowance)
         if options.address:

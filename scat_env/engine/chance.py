@@ -21,6 +21,7 @@ _FRACTION_BITS = 53
 # Counters under an episode's key. Hands count up from 0.
 DEALER_COUNTER = -1
 AGENTS_COUNTER = -2
+RIVALS_COUNTER = -3
 
 
 @rule

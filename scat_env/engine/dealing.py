@@ -1,9 +1,11 @@
 """How an episode and a hand begin, and what the seat to move may do."""
 
+from ..arrays import Array
 from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN
 from .chance import DEALER_COUNTER, draw_card, gather_deck, random_below, random_word, stack_card
 from .jit import rule, shared_rule
 from .native import as_int, count_bits
+from .past import forget
 from .scoring import hand_score, suit_score
 from .sets import bit, has, next_member
 from .state import DISCARDING, DRAWING, NO_CARD, NOBODY, SHOWING, THIRTY_ONE, THROWING, Struct
@@ -112,12 +114,14 @@ def _seat_players(table: Struct, setup: Struct) -> None:
 
 
 @shared_rule
-def start_episode(table: Struct, setup: Struct) -> None:
+def start_episode(table: Struct, log: Array, setup: Struct) -> None:
     public = table.public
+    forget(public, log)
     table.episode_key = random_word(table.stream, table.episodes)
     table.episodes += 1
     table.steps = table.callers_steps = public.hands = public.last_ending = public.last_knocker = 0
-    table.moved = table.closed = False
+    table.moved = table.closed = table.refused = False
+    table.noted = 0
     _seat_players(table, setup)
     public.dealer = setup.dealer
     if setup.dealer == NOBODY:

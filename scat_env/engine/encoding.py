@@ -64,7 +64,7 @@ def card_flags(card: int) -> int:
 
 
 @rule
-def _steps(count: int, most: int) -> int:
+def steps(count: int, most: int) -> int:
     """A thermometer: the lowest `count` bits."""
     return bit(min(max(count, 0), most)) - 1
 
@@ -105,8 +105,8 @@ def _encode_hand(view: SeatView, out: Array) -> None:
     write_quarters(out, AT.suit_counts, counts, UNIT.suit_counts)
     write_count(out, AT.score, score, UNIT.score)
     write_count(out, AT.score_with_top, with_top, UNIT.score_with_top)
-    steps = _steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
-    write_bits(out, AT.score_steps, SCORE_STEPS, steps)
+    reached = steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
+    write_bits(out, AT.score_steps, SCORE_STEPS, reached)
 
 
 @rule
@@ -121,7 +121,7 @@ def _encode_table(public: Struct, out: Array) -> None:
     )
     laps = public.turn / players
     write_fraction(out, AT.laps, min(laps * (1 / COUNT_SCALE), 1.0), _LAPS_FROM_END)
-    write_bits(out, AT.lap_steps, LAP_STEPS, _steps(int(laps), LAP_STEPS))
+    write_bits(out, AT.lap_steps, LAP_STEPS, steps(int(laps), LAP_STEPS))
     write_count(out, AT.stock, public.stock_size, UNIT.stock)
     write_count(out, AT.players, players, UNIT.players)
 
@@ -152,7 +152,7 @@ def _finished_seats(public: Struct) -> int:
 def _encode_seat(view: SeatView, seat: int, place: int, finished: int, out: Array) -> None:
     public = view.public
     pennies = public.seats[seat].lives
-    write_bits(out, SEAT_AT.life_steps, LIFE_STEPS, _steps(lives_to_lose(public, seat), LIFE_STEPS))
+    write_bits(out, SEAT_AT.life_steps, LIFE_STEPS, steps(lives_to_lose(public, seat), LIFE_STEPS))
     write_fraction(out, SEAT_AT.pennies, _PENNIES[pennies], _PENNIES_FROM_END + place)
     write_flag(out, SEAT_AT.dealer, seat == public.dealer)
     write_flag(out, SEAT_AT.knocker, seat == public.knocker)

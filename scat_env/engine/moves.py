@@ -6,9 +6,10 @@ from .chance import draw_card, refill_stock
 from .dealing import left_of, legal_moves, look_at_cards
 from .jit import rule, shared_rule
 from .native import as_int
+from .past import has_past, prefetch_past, remember_hand
 from .scoring import suit_score
 from .sets import bit
-from .showdown import end_hand
+from .showdown import move_on, settle_hand
 from .state import (
     BY_KNOCK,
     BY_MAX_TURNS,
@@ -136,5 +137,9 @@ def play(table: Struct, log: Array, action: int) -> None:
     table.steps += 1
     ending = _apply(table, as_int(public.to_move), action)
     if ending != PLAY_ON:
-        end_hand(table, ending)
+        prefetch_past(public, log)
+        settle_hand(table, ending)
+        if has_past(public, log):
+            remember_hand(public, log)
+        move_on(table)
     table.legal = legal_moves(public, table.seats[public.to_move].hand)

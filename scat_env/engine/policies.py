@@ -16,9 +16,22 @@ from .state import PUBLIC, VIEW, SeatView, Struct, struct
 
 MAX_PARAMETERS = 127
 BLOCK_ROWS = 64  # tables that go through the loop together; they stay in the nearest cache
-# Where an agent's moves are chosen: in Python, or in the loop for one view or for a block of views.
-IN_PYTHON, BY_VIEW, BY_BLOCK = range(3)
-POLICY = struct(kind="i8", address="i8", weights="i8", weight_count="i8", parameters=("f8", MAX_PARAMETERS))
+MAX_SPAN = 4_096  # the most that do, where several networks must each fill their blocks from them
+# Where an agent's moves are chosen: in Python; or in the loop, for one view, for a block of views, or for
+# one view together with the past and the seat's notes.
+IN_PYTHON, BY_VIEW, BY_BLOCK, WITH_PAST = range(4)
+POLICY = struct(
+    kind="i8",
+    address="i8",
+    weights="i8",
+    weight_count="i8",
+    styles="i8",
+    style_count="i8",
+    note_count="i8",
+    notes="i8",  # the tables fill in this address, and the bytes that each seat has there
+    note_stride="i8",
+    parameters=("f8", MAX_PARAMETERS),
+)
 
 # A `rule` from a view, the policy's parameters and a random number in [0, 1) to a legal action.
 Choice = Callable[[SeatView, Array, float], int]
@@ -35,8 +48,8 @@ class CompiledPolicy:
     struct: Array  # one POLICY
     weights: Array | None = None  # kept alive for the struct, which points at them
 
-    def act(self, views: Array) -> Array:
-        """An action for each VIEW struct."""
+    def act(self, views: Array, logs: Array | None = None) -> Array:
+        """An action for each VIEW struct. Only a policy with a past reads their `logs`."""
         actions = np.empty(len(views), np.int64)
         _ask_policy(self.struct, np.ascontiguousarray(views), actions)
         return actions
@@ -44,7 +57,7 @@ class CompiledPolicy:
 
 def make_policy(choose: Choice, parameters: Sequence[float] = ()) -> CompiledPolicy:
     """The policy that calls the rule `choose` for each view, with these parameters."""
-    return CompiledPolicy(_policy(BY_VIEW, _compile(choose), parameters))
+    return CompiledPolicy(policy_struct(BY_VIEW, _compile(choose), parameters))
 
 
 def make_block_policy(choose: BlockChoice, parameters: Sequence[float], weights: Array) -> CompiledPolicy:
@@ -54,12 +67,12 @@ def make_block_policy(choose: BlockChoice, parameters: Sequence[float], weights:
     """
     if weights.dtype != np.float32 or weights.ndim != 1 or not weights.flags.c_contiguous:
         raise ValueError("a policy's weights must be one contiguous row of float32")
-    policy = _policy(BY_BLOCK, _compile_for_blocks(choose), parameters)
+    policy = policy_struct(BY_BLOCK, _compile_for_blocks(choose), parameters)
     policy["weights"], policy["weight_count"] = weights.ctypes.data, len(weights)
     return CompiledPolicy(policy, weights)
 
 
-def _policy(kind: int, compiled: Any, parameters: Sequence[float]) -> Array:
+def policy_struct(kind: int, compiled: Any, parameters: Sequence[float]) -> Array:
     policy = np.zeros(1, POLICY)
     policy["kind"], policy["address"] = kind, compiled.address
     policy["parameters"][0, : len(parameters)] = parameters

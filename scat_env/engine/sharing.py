@@ -7,11 +7,10 @@ helper that is late or asleep holds nobody up.
 """
 
 from ..arrays import Array
-from .batch import Arrays, advance
+from .batch import Arrays, Batch, advance
 from .jit import kernel, rule, shared_rule
 from .memory import atomic_add, atomic_or, atomic_read, atomic_swap, get_value, pause, put_value
 from .native import as_int
-from .policies import BLOCK_ROWS
 
 # The board is an array of words. Those that change often lie on cache lines of their own.
 _LINE = 16
@@ -33,9 +32,15 @@ def _threads(board: Array) -> int:
 
 
 @rule
-def _edge(tables: int, board: Array, share: int) -> int:
+def _span(step: Step) -> int:
+    """The tables in a block."""
+    return Batch(*step[1]).options[0].span
+
+
+@rule
+def _edge(tables: int, span: int, board: Array, share: int) -> int:
     """The first block of a share."""
-    return (tables + BLOCK_ROWS - 1) // BLOCK_ROWS * share // _threads(board)
+    return (tables + span - 1) // span * share // _threads(board)
 
 
 @shared_rule
@@ -49,8 +54,9 @@ def _take_blocks(board: Array, own_share: int, tables: int, like: Step) -> None:
             if left > 0:
                 if not finished:  # only a claim keeps the step from being replaced meanwhile
                     step = get_value(board[_STEP:], like)
-                first = (_edge(tables, board, share + 1) - left) * BLOCK_ROWS
-                report |= advance(first, min(first + BLOCK_ROWS, tables), *step)
+                span = _span(step)
+                first = (_edge(tables, span, board, share + 1) - left) * span
+                report |= advance(first, min(first + span, tables), *step)
                 finished += 1
     if finished:
         atomic_or(board, _REPORT, report)
@@ -71,9 +77,10 @@ def lead(board: Array, tables: int, step: Step) -> int:
     """`advance`, with whichever helpers are awake. NOT_YET if one of them is slow to finish its block."""
     put_value(board[_STEP:], step)
     atomic_swap(board, _REPORT, 0)
-    atomic_swap(board, _UNFINISHED, _edge(tables, board, _threads(board)))
+    span = _span(step)
+    atomic_swap(board, _UNFINISHED, _edge(tables, span, board, _threads(board)))
     for share in range(_threads(board)):
-        blocks = _edge(tables, board, share + 1) - _edge(tables, board, share)
+        blocks = _edge(tables, span, board, share + 1) - _edge(tables, span, board, share)
         atomic_swap(board, _UNCLAIMED + share * _LINE, blocks)
     atomic_add(board, _POSTED, 1)
     _take_blocks(board, as_int(0), tables, step)

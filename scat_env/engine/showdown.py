@@ -58,6 +58,8 @@ def _assess_losses(public: Struct, lowest: int, thirty_ones: int) -> int:
         if is_in(public, seat):
             loss = public.seats[seat].last_loss = lives_lost(public, seat, lowest, thirty_ones)
             going_out |= (loss >= lives_to_lose(public, seat)) << seat
+    if public.rules.hands:  # nobody goes out of a series
+        return 0
     if going_out != public.in_game:
         return going_out
     for seat in range(public.rules.num_players):
@@ -95,24 +97,37 @@ def _keep_tallies(table: Struct, thirty_ones: int) -> None:
 
 
 @shared_rule
-def end_hand(table: Struct, ending: int) -> None:
-    """All show and pay; then the episode is over, or the next hand is dealt."""
+def settle_hand(table: Struct, ending: int) -> None:
+    """All show and pay."""
     public = table.public
     lowest, thirty_ones = _show_cards(table)
     going_out = 0 if ending == BY_REDEAL else _assess_losses(public, lowest, thirty_ones)
     _pay_rewards(table, going_out)
     _keep_tallies(table, thirty_ones)
-    for seat in range(public.rules.num_players):
+    for seat in range(0 if public.rules.hands else public.rules.num_players):  # a series costs no pennies
         known = public.seats[seat]
         known.lives = max(0, known.lives - known.last_loss)
     public.in_game &= ~going_out
     public.last_ending = BY_THIRTY_ONE if thirty_ones else ending
     public.last_knocker = public.knocker
     public.hands += 1
-    if public.rules.match and count_bits(public.in_game) > 1:
+
+
+@rule
+def move_on(table: Struct) -> None:
+    """The episode is over, or the next hand is dealt."""
+    public = table.public
+    if count_bits(public.in_game) > 1 if public.rules.match else public.hands < public.rules.hands:
         public.dealer = left_of(public, as_int(public.dealer))
         gather_deck(table)
         deal(table)
     else:
         public.phase = OVER
         public.to_move = NOBODY
+
+
+@rule
+def end_hand(table: Struct, ending: int) -> None:
+    """For a table without a log, which so remembers nothing of the hand."""
+    settle_hand(table, ending)
+    move_on(table)

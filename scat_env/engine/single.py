@@ -6,22 +6,28 @@ from .chance import stack_card
 from .dealing import moves_open_to, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel
+from .memory import address_of
 from .moves import play
 from .native import write_bits
 from .recalling import encode_turns
 from .scoring import hand_score
 from .sets import has
 from .state import SeatView
-from .turns import copy_view
+from .turns import copy_view, draw_rivals
 
 REFUSED = -2
 HAND_ENDED = 100  # added to the seat to move
 
 
 @kernel
-def start_one(tables: Array, setup: Array) -> int:
-    start_episode(tables[0], setup[0])
+def start_one(tables: Array, logs: Array, setup: Array) -> int:
+    start_episode(tables[0], logs[0], setup[0])
     return tables[0].public.to_move
+
+
+@kernel
+def draw_for_one(tables: Array, draws: Array) -> None:
+    draw_rivals(tables[0], address_of(draws))
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..cards import HAND_SIZE, NUM_CARDS
+from ..observation import KNOCK_SCORE_BANDS, KNOCK_TURN_BANDS
 from ..rules import MAX_PLAYERS, MAX_SCORE, STOCK_OUTS, Rules
 
 # Compiled code reads structs by attribute, which NumPy's own types do not describe.
@@ -20,6 +21,7 @@ HALVES_PER_POINT = 2  # three of a kind may score 30.5
 THIRTY_ONE = MAX_SCORE * HALVES_PER_POINT
 NO_CARD = NOBODY = -1
 CALLER = -1  # in place of an agent: whoever calls `step` plays this seat
+LEAST_ACTIONS = 32  # that a log row with a past has room for, in each of its two hands
 
 PHASES = ("throw_down", "show", "draw", "discard", "over")
 THROWING, SHOWING, DRAWING, DISCARDING, OVER = range(len(PHASES))
@@ -35,6 +37,8 @@ def struct(**fields: Any) -> np.dtype[np.void]:
 RULES = struct(
     deck="i8",
     max_turns="i4",
+    past_at="i4",  # where a log row's past begins
+    hands="i2",  # 0 unless it is a series
     lives="i2",
     knock_penalty="i2",
     num_players="i1",
@@ -86,6 +90,7 @@ PRIVATE_SEAT = struct(
     hand="i8",
     unpaid="f8",  # reward that has not been collected yet
     agent="i2",
+    pool="i2",  # 0, or 1 + the place of the first DRAW of the population that fills this seat
     knocks="u4",  # this and the next two count over an episode
     safe_knocks="u4",
     thirty_ones="u4",
@@ -99,7 +104,11 @@ TABLE = struct(
     steps="i8",
     callers_steps="i8",
     cards_drawn="i4",
+    row="i4",  # its place in its batch, and so in the policies' notes
     callers="i2",  # the seats whose agent is CALLER
+    noted="i2",  # the seats whose notes are of this episode
+    anchor="i1",  # draws go by the distance from this seat, so that duplicate games get the same rivals
+    refused="?",  # a policy with a past chose an illegal action
     stacked="i1",  # how many cards at the top of the stock were handed in
     moved="?",  # the caller has moved and awaits its reward
     closed="?",  # the caller has been told that the episode is over
@@ -110,8 +119,39 @@ TABLE = struct(
 )
 VIEW = struct(seat="i8", hand="i8", legal="i8", chance="f8", public=PUBLIC)
 SETUP = struct(lives=("i2", MAX_PLAYERS), dealer="i1", stacked="i1", deck=("i1", NUM_CARDS))
-# How a batch is played. `address` is that of `blocks.block_server()`, or 0 where no policy needs it.
-OPTIONS = struct(allowance="i8", time_limit="i8", address="i8", memory="?", recall="?")
+ADDRESS = struct(address="i8")
+OPTIONS = struct(  # how a batch is played
+    allowance="i8",
+    time_limit="i8",
+    span="i8",  # tables that go through the loop together
+    address="i8",  # of `blocks.block_server()`, or 0 where no policy needs it
+    past_encoder=ADDRESS,  # 0 where the layout has no past
+    draws="i8",  # the address of the DRAW structs, or 0 where no population is seated
+    start="i8",  # where the observation's standard part begins
+    memory="?",
+    recall="?",
+)
+# A member of a population. It is drawn if a number in [0, 1) is below its `limit`, and no earlier one's.
+DRAW = struct(limit="f8", agent="i4", members="i4")
+
+# What `past.py` keeps in a log row.
+PAST = struct(logged="i8", turns="i4", upcard="i1", dealer="i1")  # of the last hand
+TALLY = struct(  # of one seat, over the episode's hands that have ended
+    lives_lost="i8",
+    turns="u4",  # on which it drew or took
+    takes="u4",
+    high_throws="u4",
+    scores="u4",  # the sum of those that it showed
+    knocks="u4",
+    failed_knocks="u4",
+    knock_scores="u4",
+    knocks_by_score=("u4", len(KNOCK_SCORE_BANDS)),
+    knocks_by_turn=("u4", len(KNOCK_TURN_BANDS)),
+    last_turns="u2",
+    last_takes="u2",
+    lowest_knock="i1",
+)
+LOSS = struct(losers="i2", lives="i2")  # all who lose in one hand lose the same
 
 
 class SeatView(NamedTuple):
@@ -128,6 +168,19 @@ def log_size(rules: Rules) -> int:
     return rules.num_players + 2 * (rules.max_turns + rules.num_players)
 
 
+def past_start(rules: Rules) -> int:
+    """`log_size`, rounded up to whole words and to LEAST_ACTIONS."""
+    return max(-(-log_size(rules) // 8) * 8, LEAST_ACTIONS)
+
+
+def log_width(rules: Rules) -> int:
+    """The bytes in a table's log row: this hand's actions, and in a match or a series the past."""
+    if rules.episode == "hand":
+        return log_size(rules)
+    losses = -(-(rules.hands or 0) * LOSS.itemsize // 8) * 8
+    return 2 * past_start(rules) + PAST.itemsize + rules.num_players * TALLY.itemsize + losses
+
+
 @functools.lru_cache(maxsize=64)
 def _blank_table(rules: Rules) -> Array:
     table = np.zeros(1, TABLE)
@@ -137,6 +190,8 @@ def _blank_table(rules: Rules) -> Array:
         "three_of_a_kind": HALVES_PER_POINT * (rules.three_of_a_kind or 0),
         "min_knock": HALVES_PER_POINT * rules.min_knock,
         "stock_out": STOCK_OUTS.index(rules.stock_out),
+        "past_at": past_start(rules),
+        "hands": rules.hands or 0,
         "match": rules.episode == "match",
         "pays_win": rules.reward == "win",
     }
@@ -148,4 +203,4 @@ def _blank_table(rules: Rules) -> Array:
 def new_tables(rules: Rules, count: int) -> tuple[Array, Array]:
     """Tables that wait for their first deal, and for each a log of the hand's actions."""
     tables = np.tile(_blank_table(rules), count).view(TABLE)
-    return tables, np.zeros((count, log_size(rules)), np.int8)
+    return tables, np.zeros((count, log_width(rules)), np.int8)

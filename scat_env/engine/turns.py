@@ -1,17 +1,22 @@
 """Whose move it is at a table with seated agents, and the compiled agents' own moves."""
 
+import numpy as np
+
 from ..arrays import Array
 from ..cards import NUM_ACTIONS
-from .chance import agent_chance
+from .chance import RIVALS_COUNTER, agent_chance, random_fraction, random_word
 from .dealing import ONLY_PASS, moves_open_to, visible_hand
 from .jit import kernel, rule, shared_rule
+from .memory import address_of, array_at
 from .moves import play
 from .native import as_int, call_address, lowest_bit
-from .policies import BY_VIEW
-from .sets import has
-from .state import CALLER, OVER, Struct
+from .policies import BY_VIEW, WITH_PAST
+from .sets import bit, has
+from .state import CALLER, DRAW, OVER, Struct
 
 LEAST_ALLOWANCE = 32  # moves that compiled agents may make at a table before Python gets to see Ctrl-C
+_NO_ACTION = -1
+_DRAW_SIZE = DRAW.itemsize
 
 
 @rule
@@ -49,16 +54,65 @@ def copy_view(table: Struct, seat: int, out: Struct) -> None:
     out.chance = agent_chance(table)
 
 
+@rule
+def draw_rivals(table: Struct, draws_at: int) -> None:
+    """Fill the seats of populations, for an episode that has just been dealt."""
+    players, key = table.public.rules.num_players, random_word(table.episode_key, RIVALS_COUNTER)
+    for seat in range(players):
+        if table.seats[seat].pool:
+            address = draws_at + (table.seats[seat].pool - 1) * _DRAW_SIZE
+            first, left = 0, as_int(array_at(address, 1, DRAW)[0].members)
+            draws = array_at(address, left, DRAW)
+            chance = random_fraction(key, seat - table.anchor + players * (seat < table.anchor))
+            while left > 1:
+                half = left // 2
+                first += half * (chance >= draws[first + half - 1].limit)
+                left -= half
+            table.seats[seat].agent = draws[first].agent
+
+
+@rule
+def _notes_at(table: Struct, seat: int, policy: Struct) -> int:
+    """The address of a seat's notes, which are wiped before their first use in an episode."""
+    address = policy.notes + (table.row * table.public.rules.num_players + seat) * policy.note_stride
+    if not has(as_int(table.noted), seat):
+        table.noted |= bit(seat)
+        notes = array_at(address, policy.note_count, np.float32)
+        for place in range(len(notes)):
+            notes[place] = 0
+    return address
+
+
+@shared_rule
+def _ask_with_past(table: Struct, log: Array, policy: Struct) -> int:
+    """The policy's action, or _NO_ACTION if it chose an illegal one or has nowhere to keep its notes."""
+    if table.refused or (policy.note_count and not policy.notes):
+        return _NO_ACTION
+    seat = as_int(table.public.to_move)
+    seen = table.public, seat, visible_hand(table, seat), table.legal, agent_chance(table)
+    action = call_address(policy, (*seen, _notes_at(table, seat, policy), address_of(log), len(log)))
+    table.refused = not is_legal(table, action)
+    return _NO_ACTION if table.refused else action
+
+
 @shared_rule
 def run_policies(table: Struct, log: Array, policies: Array, allowance: int) -> None:
     """Play on while the seat to move has a policy that goes by view, for at most `allowance` moves."""
     for _ in range(allowance):
         agent = agent_to_move(table)
-        if agent == CALLER or policies[agent].kind != BY_VIEW:
+        if agent == CALLER:
             return
-        seat = as_int(table.public.to_move)
-        seen = table.public, seat, visible_hand(table, seat), table.legal, agent_chance(table)
-        play(table, log, call_address(policies[agent], seen))
+        if policies[agent].kind == BY_VIEW:
+            seat = as_int(table.public.to_move)
+            seen = table.public, seat, visible_hand(table, seat), table.legal, agent_chance(table)
+            action = call_address(policies[agent], seen)
+        elif policies[agent].kind == WITH_PAST:
+            action = _ask_with_past(table, log, policies[agent])
+            if action == _NO_ACTION:
+                return
+        else:
+            return
+        play(table, log, action)
 
 
 @kernel
@@ -73,14 +127,22 @@ def first_refused(tables: Array, actions: Array, must_be_legal: bool) -> int:
 
 
 @kernel
-def find_waiting(tables: Array, agent: int, rows: Array, seats: Array) -> int:
-    """List the tables at which this agent is to move, and return how many there are."""
-    count = 0
+def find_waiting(tables: Array, ends: Array, rows: Array, seats: Array) -> None:
+    """List the tables at which an agent is to move, agent by agent. `ends` gets where each agent's end."""
+    for agent in range(len(ends)):
+        ends[agent] = 0
     for row in range(len(tables)):
-        if agent_to_move(tables[row]) == agent:
-            rows[count], seats[count] = row, tables[row].public.to_move
-            count += 1
-    return count
+        agent = agent_to_move(tables[row])
+        if agent != CALLER:
+            ends[agent] += 1
+    start = 0
+    for agent in range(len(ends)):
+        ends[agent], start = start, start + ends[agent]
+    for row in range(len(tables)):
+        agent = agent_to_move(tables[row])
+        if agent != CALLER:
+            rows[ends[agent]], seats[ends[agent]] = row, tables[row].public.to_move
+            ends[agent] += 1
 
 
 @kernel

@@ -11,9 +11,10 @@ from pettingzoo import AECEnv
 from ..arrays import Array
 from ..cards import NUM_ACTIONS, NUM_CARDS, illegal_move_text, parse_action
 from ..checks import unknown
+from ..engine.past_encoding import observe_past
 from ..engine.single import HAND_ENDED, REFUSED, observe_one, step_one
 from ..engine.state import NOBODY
-from ..observation import Memory, layout_for, memory_for, observation_size
+from ..observation import LAST_HAND, Memory, layout_for, memory_asked, memory_for, observation_size
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
 from ..runtime.game import Game
 from ..runtime.stalemate import STALEMATE, StalemateWatch
@@ -41,14 +42,14 @@ class ScatAEC(AECEnv):
     def __init__(
         self,
         *,
-        memory: Memory = True,
+        memory: Memory | None = None,
         render_mode: str | None = None,
         render_seat: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         self.rules = rules_asked(options, "memory", "render_mode", "render_seat")
-        self.memory = memory_for(layout_for(memory))
+        self.memory = memory_for(layout_for(memory_asked(memory, self.rules)))
         self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.render_mode = self._renderer.mode
         players = self.rules.num_players
@@ -151,6 +152,10 @@ class ScatAEC(AECEnv):
         observation, mask = np.empty(self._width, np.float32), np.empty(NUM_ACTIONS, np.int8)
         if isinstance(self.memory, bool):
             observe_one(game._tables, self._seat_of(agent), self.memory, observation, mask)
+        elif self.memory == LAST_HAND.name:
+            seat, start = self._seat_of(agent), LAST_HAND.past_size(self.rules.num_players)
+            observe_past(game._tables, game._logs, seat, observation)
+            observe_one(game._tables, seat, True, observation[start:], mask)
         else:
             observation[:] = self.view(agent).observation(self.memory)
             mask[:] = observation[-NUM_ACTIONS:]
@@ -221,6 +226,8 @@ class ForfeitingScatAEC(ScatAEC):
         offender, rules = self._seats[self.agent_selection], self.rules
         if rules.reward == "win":
             penalty = 1.0
+        elif rules.hands:
+            penalty = float(rules.knock_penalty * (rules.hands - game.view(offender).hands))
         else:
             survivable = game.view(offender).lives[offender] + rules.free_ride - 1
             penalty = float(rules.knock_penalty + (survivable if rules.episode == "match" else 0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..checks import flag
-from ..observation import Memory
+from ..observation import Memory, memory_asked
 from ..runtime.buffers import Feedback
 from ..runtime.seating import Seating
 from ..runtime.tables import Tables
@@ -50,7 +50,8 @@ class AllSeatsEnv:
 
     Args:
         num_envs: The number of tables.
-        memory: What the observation remembers of the hand: False, True or `"recall"`.
+        memory: What the observation remembers: False, True, `"recall"` or `"last-hand"`. None means the last
+            of these for a series, and otherwise True.
         compact: Give observations as bytes, for `expand_observations`.
         copy: If False, each step overwrites the arrays of the last.
         threads: How many threads share the tables. They change no game.
@@ -61,7 +62,7 @@ class AllSeatsEnv:
         self,
         num_envs: int,
         *,
-        memory: Memory = True,
+        memory: Memory | None = None,
         compact: bool = False,
         copy: bool = True,
         threads: int = 1,
@@ -69,9 +70,8 @@ class AllSeatsEnv:
     ) -> None:
         self.rules = rules_asked(options, "memory", "compact", "copy", "threads")
         self.copy = flag("copy", copy)
-        self._tables = Tables(
-            self.rules, num_envs, Seating.all_callers(self.rules), memory, threads, "raise", compact=compact
-        )
+        seating, memory = Seating.all_callers(self.rules), memory_asked(memory, self.rules)
+        self._tables = Tables(self.rules, num_envs, seating, memory, threads, "raise", compact=compact)
         self.num_envs = self._tables.count
         self.single_observation_space = observation_space(
             self._tables.layout, self.rules.num_players, compact

@@ -8,13 +8,15 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from ..arrays import Array
-from ..observation import Memory
+from ..checks import flag
+from ..observation import Memory, memory_asked
 from ..render import RENDER_FPS, Renderer
 from ..runtime.buffers import Feedback, Observed
 from ..runtime.seating import Seating
 from ..runtime.tables import Tables
 from ..runtime.view import ViewBatch
 from ..small_games import rules_asked
+from .naming import opponent_infos
 from .spaces import action_space, observation_space
 
 
@@ -23,8 +25,10 @@ class ScatVecEnv(VecEnv):
 
     Args:
         num_envs: The number of tables.
-        opponents: An agent or its name for all the other seats, or a list with one for each.
-        memory: What the observation remembers of the hand: False, True or `"recall"`.
+        opponents: An agent, its name or a `Population` for all the other seats, or a list with one for each.
+        name_opponents: Add `opponents` and `opponent_ids` to each info.
+        memory: What the observation remembers: False, True, `"recall"` or `"last-hand"`. None means the last
+            of these for a series, and otherwise True.
         compact: Give observations as bytes, for `expand_observations`.
         illegal: `"replace"` an illegal action with a legal one, or `"raise"` ValueError.
         threads: How many threads share the tables. They change no game.
@@ -41,7 +45,8 @@ class ScatVecEnv(VecEnv):
         num_envs: int,
         *,
         opponents: Any = "greedy",
-        memory: Memory = True,
+        name_opponents: bool = False,
+        memory: Memory | None = None,
         compact: bool = False,
         illegal: str = "replace",
         threads: int = 1,
@@ -53,6 +58,7 @@ class ScatVecEnv(VecEnv):
         self.rules = rules_asked(
             options,
             "opponents",
+            "name_opponents",
             "memory",
             "compact",
             "illegal",
@@ -65,9 +71,11 @@ class ScatVecEnv(VecEnv):
             self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
         )
         self.render_mode = self._renderer.mode
-        seating = Seating.around_learner(self.rules, opponents)
+        self.name_opponents = flag("name_opponents", name_opponents)
+        seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
         self._tables = Tables(self.rules, num_envs, seating, memory, threads, illegal, compact=compact)
         self._tables.seed(seed)
+        self.opponent_names = tuple(self._tables.names)
         self._final = self._tables.new_observed()
         super().__init__(
             self._tables.count,
@@ -92,7 +100,7 @@ class ScatVecEnv(VecEnv):
                 self._tables.reset(self._observed if last else None, options, np.arange(self.num_envs) == row)
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = _infos(self._observed, np.zeros(self.num_envs, bool))
+        self.reset_infos = self._named(_infos(self._observed, np.zeros(self.num_envs, bool)))
         return self._observed.observations
 
     def step_async(self, actions: Array) -> None:
@@ -101,8 +109,9 @@ class ScatVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         self._observed, feedback = self._tables.new_observed(), Feedback.empty(self.num_envs, 1)
+        leaving = opponent_infos(self._tables) if self.name_opponents else None
         self._tables.step_and_restart(self._actions, self._observed, feedback, self._final)
-        infos = _infos(self._observed, feedback.replaced)
+        infos = self._named(_infos(self._observed, feedback.replaced))
         rows = np.flatnonzero(feedback.ended)
         final = Observed(*(array[rows] for array in self._final))
         last_steps = zip(
@@ -111,7 +120,14 @@ class ScatVecEnv(VecEnv):
         for row, info, observation in last_steps:
             self.reset_infos[row] = infos[row] | {"illegal_action": False}
             infos[row] = info | {"terminal_observation": observation}
+            if leaving:
+                infos[row] |= leaving[row]
         return self._observed.observations, feedback.rewards[:, 0].astype(np.float32), feedback.ended, infos
+
+    def _named(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if not self.name_opponents:
+            return infos
+        return [info | names for info, names in zip(infos, opponent_infos(self._tables), strict=True)]
 
     def action_masks(self) -> Array:
         """Return 57 booleans for each table, which mark the learner's legal actions."""

@@ -8,7 +8,8 @@ from gymnasium.error import ResetNeeded
 
 from ..arrays import Array
 from ..cards import parse_action
-from ..observation import Memory
+from ..checks import flag
+from ..observation import Memory, memory_asked
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
 from ..runtime.buffers import Feedback, writable
 from ..runtime.seating import Seating
@@ -16,11 +17,12 @@ from ..runtime.starting import STREAMS, stream_from
 from ..runtime.tables import Tables
 from ..runtime.view import View
 from ..small_games import rules_asked
+from .naming import opponent_infos
 from .spaces import action_space, observation_space
 
 
 class ScatEnv(gymnasium.Env[Array, Any]):
-    """`Scat-v0` and `ScatHand-v0`."""
+    """`Scat-v0`, `ScatHand-v0` and `ScatSeries-v0`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -28,17 +30,22 @@ class ScatEnv(gymnasium.Env[Array, Any]):
         self,
         *,
         opponents: Any = "greedy",
-        memory: Memory = True,
+        name_opponents: bool = False,
+        memory: Memory | None = None,
         illegal: str = "replace",
         render_mode: str | None = None,
         render_seat: int | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_asked(options, "opponents", "memory", "illegal", "render_mode", "render_seat")
+        self.rules = rules_asked(
+            options, "opponents", "name_opponents", "memory", "illegal", "render_mode", "render_seat"
+        )
         self._renderer = Renderer(self.rules, render_mode, render_seat, learner=0)
         self.render_mode = self._renderer.mode
-        seating = Seating.around_learner(self.rules, opponents)
+        self.name_opponents = flag("name_opponents", name_opponents)
+        seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
         self._tables = Tables(self.rules, 1, seating, memory, illegal=illegal)
+        self.opponent_names = tuple(self._tables.names)
         self.observation_space = observation_space(self._tables.layout, self.rules.num_players)
         self.action_space = action_space()
         self._observed, self._feedback = self._tables.new_observed(), Feedback.empty(1, 1)
@@ -70,12 +77,15 @@ class ScatEnv(gymnasium.Env[Array, Any]):
         if self.render_mode == "human":
             self.render()
         observations, masks, _, hands, losses, _ = self._observed
-        return observations.flatten(), {
+        info = {
             "action_mask": masks.flatten(),
             "hands": hands.item(),
             "losses": losses.flatten(),
             "illegal_action": replaced,
         }
+        if self.name_opponents:
+            info |= opponent_infos(self._tables)[0]
+        return observations.flatten(), info
 
     def action_masks(self) -> Array:
         """The legal actions, as sb3-contrib asks for them."""

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from ..arrays import Array
 from ..checks import flag, unknown, whole_number
-from ..observation import Memory
+from ..observation import Memory, memory_asked
 from ..render import RENDER_FPS, Renderer
 from ..rules import RULE_NAMES
 from ..runtime.buffers import Feedback, Observed
@@ -19,11 +19,13 @@ from ..runtime.tables import Tables
 from ..runtime.view import ViewBatch
 from ..small_games import rules_asked
 from .gymnasium_private import boxes_like
+from .naming import opponent_arrays
 from .spaces import action_space, observation_space
 
 _NO_LIMIT = -1  # as `gymnasium.make` spells it
 _OWN_OPTIONS = (
     "opponents",
+    "name_opponents",
     "memory",
     "compact",
     "illegal",
@@ -34,7 +36,15 @@ _OWN_OPTIONS = (
     "render_mode",
     "render_seat",
 )
-_SHARED_ATTRIBUTES = ("observation_space", "action_space", "rules", "metadata", "render_mode", "spec")
+_SHARED_ATTRIBUTES = (
+    "observation_space",
+    "action_space",
+    "rules",
+    "metadata",
+    "render_mode",
+    "spec",
+    "opponent_names",
+)
 
 
 class ScatVectorEnv(VectorEnv):
@@ -51,7 +61,8 @@ class ScatVectorEnv(VectorEnv):
         num_envs: int = 1,
         *,
         opponents: Any = "greedy",
-        memory: Memory = True,
+        name_opponents: bool = False,
+        memory: Memory | None = None,
         compact: bool = False,
         illegal: str = "replace",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -70,7 +81,8 @@ class ScatVectorEnv(VectorEnv):
             self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
         )
         self.render_mode = self._renderer.mode
-        seating = Seating.around_learner(self.rules, opponents)
+        self.name_opponents = flag("name_opponents", name_opponents)
+        seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
         limit = (
             None
             if max_episode_steps in (None, _NO_LIMIT)
@@ -79,7 +91,7 @@ class ScatVectorEnv(VectorEnv):
         self._tables = Tables(
             self.rules, num_envs, seating, memory, threads, illegal, compact=compact, time_limit=limit
         )
-        self.num_envs = self._tables.count
+        self.num_envs, self.opponent_names = self._tables.count, tuple(self._tables.names)
         self.single_observation_space = observation_space(
             self._tables.layout, self.rules.num_players, compact
         )
@@ -108,9 +120,8 @@ class ScatVectorEnv(VectorEnv):
         if self.copy:
             self._observed = self._tables.new_observed()
         self._tables.reset(self._observed, options, only)
-        return self._observed.observations, self._info(
-            self._observed, np.zeros(self.num_envs, bool), self._always
-        )
+        info = self._info(self._observed, np.zeros(self.num_envs, bool), self._always)
+        return self._observed.observations, info | self._names(self._always)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         tables = self._started("step")
@@ -123,22 +134,28 @@ class ScatVectorEnv(VectorEnv):
             info.update(self._step_and_restart(actions))
         else:
             tables.step(actions, observed, feedback, restart=self.autoreset_mode is AutoresetMode.NEXT_STEP)
+        if self.name_opponents:
+            info |= self._names(self._always)
         return observed.observations, feedback.rewards[:, 0], feedback.ended, feedback.truncated, info
 
     def _step_and_restart(self, actions: Array) -> dict[str, Any]:
         if self.copy or self._final is None:
             self._final = Observed(*(np.zeros(array.shape, array.dtype) for array in self._observed))
+        leaving = opponent_arrays(self._tables) if self.name_opponents else {}
         self._tables.step_and_restart(actions, self._observed, self._feedback, self._final)
         ended = self._feedback.ended | self._feedback.truncated
         if not ended.any():
             return {}
-        final_info = self._info(self._final, self._feedback.replaced, ended)
+        final_info = self._info(self._final, self._feedback.replaced, ended) | _marked(leaving, ended)
         return {
             "final_obs": self._final.observations,
             "_final_obs": ended,
             "final_info": final_info,
             "_final_info": ended,
         }
+
+    def _names(self, present: Array) -> dict[str, Any]:
+        return _marked(opponent_arrays(self._tables), present) if self.name_opponents else {}
 
     @staticmethod
     def _info(observed: Observed, replaced: Array, present: Array) -> dict[str, Any]:
@@ -191,6 +208,10 @@ class ScatVectorEnv(VectorEnv):
         if not self._tables.started:
             raise ResetNeeded(f"call reset() before {method}()")
         return self._tables
+
+
+def _marked(arrays: dict[str, Array], present: Array) -> dict[str, Array]:
+    return arrays | {f"_{key}": present for key in arrays}
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

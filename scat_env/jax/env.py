@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from ..cards import NUM_ACTIONS
 from ..checks import whole_number
 from ..engine.state import OVER
-from ..observation import RECALL, Layout, layout_for
+from ..observation import NAMED_MEMORIES, Layout, layout_for
 from ..rules import Rules
 from ..small_games import rules_asked
 from . import chance, game, sets
@@ -131,8 +131,11 @@ def make(*, memory: bool = True, **options: Any) -> Scat:
         An env with Pgx's interface.
 
     Raises:
-        ValueError: For an unknown option or a bad value.
+        ValueError: For an unknown option, a bad value or a series.
     """
-    if (layout := layout_for(memory)) == RECALL:
-        raise ValueError('the JAX engine keeps no log of moves, so it has no memory="recall"')
-    return Scat(rules_asked(options, "memory"), layout)
+    rules, layout = rules_asked(options, "memory"), layout_for(memory)
+    if rules.episode == "series":
+        raise ValueError('the JAX engine plays a hand or a match; for episode="series" use AllSeatsEnv')
+    if layout.name in NAMED_MEMORIES:
+        raise ValueError(f'the JAX engine keeps no log of moves, so it has no memory="{layout.name}"')
+    return Scat(rules, layout)

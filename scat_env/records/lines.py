@@ -63,7 +63,10 @@ def move_text(move: Move) -> str:
 
 @functools.lru_cache(maxsize=16)
 def _rule_fields(rules: Rules) -> dict[str, Any]:
-    return asdict(rules) | {"ranks": " ".join(rules.ranks)}
+    fields = asdict(rules) | {"ranks": " ".join(rules.ranks)}
+    if rules.hands is None:  # so that earlier releases read all but a series
+        del fields["hands"]
+    return fields
 
 
 def _move_fields(move: Move) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..cards import PASS
 from ..checks import whole_number
-from ..observation import Memory
+from ..observation import Memory, memory_asked
 from ..runtime.game import final_view
 from ..runtime.view import View, ViewBatch
 from .model import Record
@@ -34,13 +34,13 @@ class Trajectory(NamedTuple):
     terminated: Array
 
 
-def trajectory(record: Record, seat: int, *, memory: Memory = True) -> Trajectory:
+def trajectory(record: Record, seat: int, *, memory: Memory | None = None) -> Trajectory:
     """Give one seat's side of a game, for imitation and offline RL.
 
     Args:
         record: The game. If it was broken off, a last move whose outcome the seat never saw is left out.
         seat: Whose moves to give.
-        memory: The env option that the observations should follow.
+        memory: The env option that the observations should follow. None is the env's default.
 
     Returns:
         Arrays with a row for each move of that seat.
@@ -63,7 +63,7 @@ def trajectory(record: Record, seat: int, *, memory: Memory = True) -> Trajector
         views, actions, returns = views * 2, [PASS], returns * 2
     steps = max(len(views) - 1, 0)
     batch = ViewBatch.of(views or [game.view(seat)])
-    observations = batch.observations(memory)
+    observations = batch.observations(memory_asked(memory, record.rules))
     return Trajectory(
         observations=observations[:steps].copy(),
         masks=batch.masks()[:steps],

@@ -75,7 +75,9 @@ def _draw_plate(
     name = lettering(sight.names[seat], 23, IVORY if view.in_game[seat] else MIST, plate.width - 58)
     left, pennies, line = plate.left + 15, view.lives[seat], plate.top + 33
     put(surface, name, midleft=(left, plate.top + 15))
-    if pennies == 0:
+    if view.rules.episode == "series":
+        put(surface, lettering(pennies_text(view, seat), 19, MIST), midleft=(left, line))
+    elif pennies == 0:
         put(
             surface,
             lettering(pennies_text(view, seat), 19, ROSE if view.in_game[seat] else MIST),

@@ -63,6 +63,8 @@ def counted(number: int, one: str, many: str) -> str:
 def pennies_text(view: View, seat: int) -> str:
     if not view.in_game[seat]:
         return "out"
+    if view.rules.episode == "series":  # its pennies never move
+        return loss_text(view.lives_lost[seat])
     return counted(view.lives[seat], "penny", "pennies") if view.lives[seat] else "on the county"
 
 
@@ -107,4 +109,7 @@ def showdown_phrases(view: View, names: Sequence[str]) -> list[Phrase]:
         lines.append((f"  {losers_text(result, names)}",))
     if (last_in := winner(view)) is not None:
         lines.append((f"{names[last_in]} won the match",))
+    if view.hands == view.rules.hands:
+        totals = (f"{name} {loss_text(lost)}" for name, lost in zip(names, view.lives_lost, strict=True))
+        lines.append((f"the series is over: {', '.join(totals)}",))
     return lines

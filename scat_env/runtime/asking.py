@@ -3,7 +3,6 @@
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -50,9 +49,11 @@ class PythonSeats(ABC):
 class PlainSeats(PythonSeats):
     """A plain agent may keep state in itself, so each table and seat gets a copy of its own."""
 
-    def __init__(self, agent: Any) -> None:
+    def __init__(self, agent: Any, recopied: bool = False) -> None:
+        """With `recopied`, so does each episode."""
         super().__init__(agent)
-        self.needs_reset = isinstance(agent, Resettable)
+        self._resettable, self._recopied = isinstance(agent, Resettable), recopied
+        self.needs_reset = self._resettable or recopied
         self._copies: dict[tuple[int, int], Any] = {}
 
     def _copy_for(self, row: int, seat: int) -> Any:
@@ -65,6 +66,12 @@ class PlainSeats(PythonSeats):
                     "give it a __deepcopy__ method"
                 ) from error
         return self._copies[row, seat]
+
+    def reset(self, row: int, seat: int, episode_key: int) -> None:
+        if self._recopied:
+            self._copies.pop((row, seat), None)
+        if self._resettable:
+            super().reset(row, seat, episode_key)
 
     def _begin(self, row: int, seat: int, rng: np.random.Generator) -> None:
         agent = self._copy_for(row, seat)
@@ -133,12 +140,9 @@ class StatefulSeats(PythonSeats):
         return self._as_actions(answer, rows)
 
 
-_SEATS: dict[Method, Callable[[Any], PythonSeats]] = {
-    Method.PLAIN: PlainSeats,
-    Method.BATCHED: BatchedSeats,
-    Method.STATEFUL: StatefulSeats,
-}
-
-
-def seats_for(agent: Any) -> PythonSeats:
-    return _SEATS[abilities(agent).moves_by](agent)
+def seats_for(agent: Any, recopied: bool = False) -> PythonSeats:
+    """With `recopied`, a plain agent is copied anew for each episode."""
+    moves_by = abilities(agent).moves_by
+    if moves_by is Method.PLAIN:
+        return PlainSeats(agent, recopied)
+    return BatchedSeats(agent) if moves_by is Method.BATCHED else StatefulSeats(agent)

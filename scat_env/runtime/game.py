@@ -44,7 +44,7 @@ class Game:
         setup = setup_from(self.rules, options)
         if seed is not None:
             self._tables["stream"], self._tables["episodes"] = stream_from(seed), 0
-        start_one(self._tables, setup)
+        start_one(self._tables, self._logs, setup)
 
     def step(self, action: int) -> None:
         """Play `action` for the seat to move. An illegal one raises ValueError and changes nothing."""

@@ -44,7 +44,7 @@ def agent_name(agent: Any) -> str:
 
 
 def resolve_agent(agent: Any) -> Any:
-    """An agent as given, or the one that a name, a path or an SB3 model stands for."""
+    """An agent as given, or what `scat_agents.load` makes of anything else, which may be a Population."""
     if not isinstance(agent, type) and is_agent(agent):
         return agent
     from scat_agents import load  # on first use, as the agents build on this package
@@ -66,7 +66,10 @@ def check_can_play(agent: Any, rules: Rules) -> None:
 
 @dataclass(frozen=True)
 class Seating:
-    """`plan[table, seat]` is an index into `agents`, or CALLER. One row serves for all tables."""
+    """`plan[table, seat]` is an index into `agents`, or CALLER. One row serves for all tables.
+
+    A Population among the agents has a member drawn for each of its seats in each episode.
+    """
 
     agents: Sequence[Any]
     plan: Array

@@ -20,6 +20,8 @@ class StalemateWatch:
     def is_stuck(self, tables: Array) -> bool:
         """Whether QUIET_HANDS have been played since a look that found the same lives on the tables."""
         public = tables["public"]
+        if public["rules"]["hands"].any():  # a series always ends, and moves no pennies
+            return False
         counts = tables["episodes"], public["in_game"], public["seats"]["lives"]
         standing, hands = tuple(int(count.sum()) for count in counts), int(public["hands"].sum())
         if standing != self._standing:

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array
 from ..cards import illegal_move_text, parse_action
 from ..checks import flag, one_of, whole_number
+from ..contracts import Resettable
 from ..engine.batch import (
     MOVE,
     PAY,
@@ -24,8 +25,10 @@ from ..engine.batch import (
 )
 from ..engine.blocks import block_server
 from ..engine.jit import entry_point
-from ..engine.policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON
-from ..engine.state import CALLER, OPTIONS, TABLE, log_size, new_tables
+from ..engine.past_encoding import past_encoder
+from ..engine.policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON, MAX_SPAN, WITH_PAST
+from ..engine.recalling import RECALL_SIZE
+from ..engine.state import CALLER, OPTIONS, TABLE, log_width, new_tables
 from ..engine.turns import LEAST_ALLOWANCE, find_waiting, first_refused, play_rows
 from ..observation import NO_MEMORY, RECALL, Memory, layout_for
 from ..rules import Rules
@@ -33,6 +36,8 @@ from .asking import PythonSeats, seats_for
 from .buffers import Feedback, Observed, require_memory, writable
 from .crew import Crew
 from .game import Game, game_at
+from .past import rewards_by_hand
+from .population import cast_of
 from .seating import (
     AgentError,
     SeatFault,
@@ -86,8 +91,9 @@ class Tables:
         self.compact = flag("compact", compact)
         self.width = (self.layout.compact_size if self.compact else self.layout.size)(rules.num_players)
         shown = _OBSERVATIONS_ALIVE * sum(array.nbytes for array in self.new_observed(1))
-        require_memory(self.count, TABLE.itemsize + log_size(rules) + shown)
+        require_memory(self.count, TABLE.itemsize + log_width(rules) + shown)
         self.state, self.logs = new_tables(rules, self.count)
+        self.state["row"] = np.arange(self.count)
         self.started = False
         self.tapes = [bytearray() for _ in range(self.count if taped else 0)]
         self._warned: set[str] = set()
@@ -97,36 +103,75 @@ class Tables:
         self._options["allowance"] = max(LEAST_ALLOWANCE, _MOVES_AT_ONCE // self.count)
         self._options["time_limit"] = time_limit or _NO_LIMIT
         self._options["memory"], self._options["recall"] = self.layout != NO_MEMORY, self.layout == RECALL
+        self._options["start"] = RECALL_SIZE * (self.layout == RECALL) + self.layout.past_size(
+            rules.num_players
+        )
         self._nothing_observed = self.new_observed(0)
         self._closed = self.state["closed"]
         self.seat(seating)
         self.seed(None)
 
     def seat(self, seating: Seating) -> None:
-        """Put agents in the seats. The caller's seats may change only before a reset."""
-        players = self.rules.num_players
-        for agent in seating.agents:
+        """Put agents in the seats. The caller's seats may change only before a reset.
+
+        `agents` and `names` then have each population's members in its place.
+        """
+        players, cast = self.rules.num_players, cast_of(seating)
+        for agent in cast.agents:
             check_can_play(agent, self.rules)
         self.state["seats"]["agent"][:, :players] = seating.plan
         self.state["callers"] = (seating.plan == CALLER) @ (1 << np.arange(players))
-        self.agents = list(seating.agents)
+        self.state["seats"]["pool"][:, :players] = cast.pools
+        self.state["anchor"] = seating.plan.argmin(axis=1)  # the caller's seat, or else the first agent's
+        self.state["noted"] = 0
+        self.agents, self.names, self._drawn, self._draws = cast.agents, cast.names, cast.drawn, cast.draws
+        self._notes = np.zeros((self.count, players, 0), np.float32)
         self._python_seats: dict[int, PythonSeats] = {}
         self._connect_policies()
 
     def replace_agent(self, index: int, agent: Any) -> None:
         """Give the seats of one agent to another."""
         check_can_play(agent, self.rules)
-        self.agents[index] = agent
+        self.agents[index], self.names[index] = agent, agent_name(agent)
+        self.state["noted"] &= ~((self.seated() == index) @ (1 << np.arange(self.rules.num_players)))
         self._python_seats.pop(index, None)
         self._connect_policies()
+
+    def seated(self) -> Array:
+        """`[table, seat]` is the place in `agents` of whoever has that seat in this episode, or CALLER."""
+        return self.state["seats"]["agent"][:, : self.rules.num_players].astype(np.int64)
+
+    def rewards_by_hand(self, seats: Array) -> Array:
+        """`[table, hand]` is what each hand of a series paid that table's seat in `seats`."""
+        return rewards_by_hand(self.rules, self.logs, seats)
 
     def _connect_policies(self) -> None:
         # A tape needs every move to pass through Python, as the loop writes each hand's log over the last.
         self._compiled = [None if self.tapes else compiled_policy_of(agent) for agent in self.agents]
         self._policies = policy_structs(self._compiled)
-        self._options["address"] = block_server().address if BY_BLOCK in self._policies["kind"] else 0
+        has_blocks = BY_BLOCK in self._policies["kind"]
+        self._options["address"] = block_server().address if has_blocks else 0
+        self._options["span"] = self._span() if has_blocks and self._drawn else BLOCK_ROWS
+        self._options["draws"] = self._draws.ctypes.data if self._drawn else 0
+        self._options["past_encoder"]["address"] = (
+            past_encoder(self.compact).address if self.layout.past else 0
+        )
+        self._may_refuse = WITH_PAST in self._policies["kind"]
+        self._connect_notes()
         self._batch = Batch(self.state, self.logs, self._policies, setup_from(self.rules), self._options)
         self._seat_python_agents()
+
+    def _span(self) -> int:
+        """Enough tables that each member of a population has about a block of them, if the threads allow."""
+        blocks = min(len(self._drawn), -(-self.count // (BLOCK_ROWS * self.threads)))
+        return min(blocks * BLOCK_ROWS, MAX_SPAN)
+
+    def _connect_notes(self) -> None:
+        lacking = int(self._policies["note_count"].max(initial=0)) - self._notes.shape[2]
+        if lacking > 0:
+            self._notes = np.pad(self._notes, ((0, 0), (0, 0), (0, lacking)))
+        self._policies["notes"] = self._notes.ctypes.data
+        self._policies["note_stride"] = self._notes.shape[2] * self._notes.itemsize
 
     @functools.cached_property
     def _advance(self) -> Callable[..., int]:
@@ -139,9 +184,14 @@ class Tables:
         return functools.partial(_LOOPS[self.compact], 0, self.count)
 
     def _seat_python_agents(self) -> None:
-        for index, kind in enumerate(self._policies["kind"].tolist()):
-            if kind == IN_PYTHON and index not in self._python_seats:
-                self._python_seats[index] = seats_for(self.agents[index])
+        for index in np.flatnonzero(self._policies["kind"] == IN_PYTHON).tolist():
+            if index not in self._python_seats:
+                agent = self.agents[index]
+                # Where agents are meant to learn their rivals, none may carry that over to another episode.
+                recopied = self.rules.episode == "series" or (
+                    index in self._drawn and not isinstance(agent, Resettable)
+                )
+                self._python_seats[index] = seats_for(agent, recopied)
 
     def seed(self, seed: Any, only: Array | None = None) -> None:
         """Table i gets the stream `seed + i`, as in Gymnasium's own vector envs; or its own from a list."""
@@ -270,19 +320,37 @@ class Tables:
             warnings.warn(message, stacklevel=5)
 
     def _reset_agents(self, rows: Any) -> None:
-        for index, seats in self._python_seats.items():
-            if seats.needs_reset and len(rows):
-                seated = self.state["seats"]["agent"][rows, : self.rules.num_players] == index
-                for place, seat in np.argwhere(seated).tolist():
-                    seats.reset(int(rows[place]), seat, int(self.state["episode_key"][rows[place]]))
+        needy = [index for index, seats in self._python_seats.items() if seats.needs_reset]
+        if not needy:
+            return
+        needs_reset = np.zeros(len(self.agents) + 1, bool)  # CALLER finds the last
+        needs_reset[needy] = True
+        seated = self.state["seats"]["agent"][rows, : self.rules.num_players]
+        places, seats = np.nonzero(needs_reset[seated])
+        columns = seated[places, seats], rows[places], seats, self.state["episode_key"][rows[places]]
+        for index, row, seat, key in zip(*(column.tolist() for column in columns), strict=True):
+            self._python_seats[index].reset(row, seat, key)
 
     def _serve_agents(self) -> None:
         """Ask each agent that lives in Python once, for all the tables that wait for it."""
         self._seat_python_agents()  # the loop hands over a compiled one that has gone wrong
-        all_rows, all_seats = np.empty((2, self.count), np.int64)
+        if self._may_refuse and self.state["refused"].any():
+            row = int(self.state["refused"].argmax())
+            game = self.game(row)
+            seat = game.to_move or 0
+            what = f"chose an illegal action, at {game.view(seat)}"
+            raise SeatFault(self.agents[self.seated()[row, seat]], row, what)
+        if not self._python_seats:
+            return
+        (rows, seat_numbers), ends = np.empty((2, self.count), np.int64), np.empty(len(self.agents), np.int64)
+        edges: list[int] = []
         for index, seats in self._python_seats.items():
-            if waiting := find_waiting(self.state, index, all_rows, all_seats):
-                self._serve(seats, all_rows[:waiting], all_seats[:waiting])
+            if not (edges and self._drawn):  # a population has too many members to look again for each
+                find_waiting(self.state, ends, rows, seat_numbers)
+                edges = [0, *ends.tolist()]
+            if edges[index] < edges[index + 1]:
+                own = slice(edges[index], edges[index + 1])
+                self._serve(seats, rows[own], seat_numbers[own])
 
     def _serve(self, seats: PythonSeats, rows: Array, seat_numbers: Array) -> None:
         views = views_at(self.rules, self.state, self.logs, rows, seat_numbers)
@@ -318,5 +386,5 @@ class Tables:
         # Compiled calls recognise a dtype fastest by identity.
         self.state, self.logs = writable(self.state).view(TABLE), writable(self.logs)
         self._closed = self.state["closed"]
-        self._options = writable(self._options).view(OPTIONS)
+        self._options, self._notes = writable(self._options).view(OPTIONS), writable(self._notes)
         self._connect_policies()

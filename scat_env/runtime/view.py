@@ -7,19 +7,29 @@ import numpy as np
 
 from ..arrays import Array
 from ..cards import NUM_ACTIONS, card_text, members
+from ..engine.past_encoding import encode_views_pasts
 from ..engine.recalling import RECALL_SIZE
 from ..engine.single import copy_views, encode_views, encode_views_turns
-from ..engine.state import ENDINGS, HALVES_PER_POINT, PHASES, THIRTY_ONE, VIEW
+from ..engine.state import ENDINGS, HALVES_PER_POINT, PHASES, THIRTY_ONE, VIEW, log_width, past_start
 from ..engine.turns import copy_callers_views
 from ..observation import NO_MEMORY, RECALL, Layout, Memory, layout_for
 from ..rules import Rules, turn_order
 from .history import Move, moves_from
+from .past import read_past
 
 _ACTIONS = np.arange(NUM_ACTIONS)
 
 
-class HandResult(NamedTuple):
-    """How a hand ended.
+class _Showdown(NamedTuple):
+    cards: tuple[tuple[int, ...], ...]
+    scores: tuple[float | None, ...]
+    losses: tuple[int, ...]
+    reason: str
+    knocker: int | None
+
+
+class HandResult(_Showdown):
+    """How a hand ended. It unpacks into the first five of these; the rest go by name only.
 
     Attributes:
         cards: By seat, the cards shown; none for a seat that was out.
@@ -27,13 +37,19 @@ class HandResult(NamedTuple):
         losses: By seat, the lives lost.
         reason: `"knock"`, `"thirty_one"`, `"throw_down"`, `"stock_out"`, `"max_turns"` or `"redeal"`.
         knocker: The seat that knocked, or None.
+        history: All of the hand's moves, as everyone saw them.
+        dealer: The seat that dealt.
+        upcard: The card that began the discard pile.
     """
 
-    cards: tuple[tuple[int, ...], ...]
-    scores: tuple[float | None, ...]
-    losses: tuple[int, ...]
-    reason: str
-    knocker: int | None
+    history: tuple[Move, ...] = ()
+    dealer: int | None = None
+    upcard: int | None = None
+
+    def _replace(self, **fields: Any) -> "HandResult":
+        changed = super()._replace(**fields)
+        vars(changed).update(vars(self))
+        return changed
 
 
 def points(halves: int) -> float:
@@ -51,13 +67,15 @@ class View:
     Cards are numbers from 0 to 51, and sets of cards are sorted tuples.
     """
 
-    __slots__ = ("_log", "_public", "_rules", "_struct")
+    __slots__ = ("_log", "_past", "_public", "_rules", "_struct")
 
     def __init__(self, rules: Rules, struct: Any, log: Array) -> None:
         self._rules = rules
         self._struct = struct
         self._public = struct["public"]
         self._log = log[: self._public["logged"]].tobytes()
+        has_past = rules.episode != "hand" and len(log) == log_width(rules)
+        self._past = log[past_start(rules) :].tobytes() if has_past else b""
 
     def _by_seat(self, field: str) -> list[Any]:
         return self._public["seats"][field][: self._rules.num_players].tolist()
@@ -101,6 +119,13 @@ class View:
     def lives(self) -> tuple[int, ...]:
         """By seat, the pennies held."""
         return tuple(self._by_seat("lives"))
+
+    @property
+    def lives_lost(self) -> tuple[int, ...]:
+        """By seat, in all the hands of this episode that have ended."""
+        if not self._past:
+            return tuple(self._by_seat("last_loss"))
+        return tuple(read_past(self._rules, self._past).tallies["lives_lost"].tolist())
 
     @property
     def in_game(self) -> tuple[bool, ...]:
@@ -151,12 +176,17 @@ class View:
     @property
     def history(self) -> tuple[Move, ...]:
         """This hand's moves so far, as everyone saw them."""
-        dealt_in = self._by_seat("last_score") if self.phase == "over" else self.in_game
-        seats = [seat for seat in turn_order(len(dealt_in), self.dealer) if dealt_in[seat]]
-        shower = None
-        if self.phase == "over" and self.turn == 0:
-            shower = next((seat for seat in seats if dealt_in[seat] == THIRTY_ONE), None)
-        return moves_from(self._log, seats, self.upcard, self._rules.throw_down, shower)
+        if self.phase == "over":
+            return self._ended_history(self._log, self.dealer, self.upcard, self.turn)
+        in_game = self.in_game
+        seats = [seat for seat in turn_order(len(in_game), self.dealer) if in_game[seat]]
+        return moves_from(self._log, seats, self.upcard, self._rules.throw_down, None)
+
+    def _ended_history(self, log: bytes, dealer: int, upcard: int, turns: int) -> tuple[Move, ...]:
+        scores = self._by_seat("last_score")
+        seats = [seat for seat in turn_order(len(scores), dealer) if scores[seat]]
+        shower = None if turns else next((seat for seat in seats if scores[seat] == THIRTY_ONE), None)
+        return moves_from(log, seats, upcard, self._rules.throw_down, shower)
 
     @property
     def last_hand(self) -> HandResult | None:
@@ -165,22 +195,28 @@ class View:
             return None
         scores = self._by_seat("last_score")
         shown = zip(self._by_seat("last_cards"), scores, strict=True)
-        return HandResult(
+        result = HandResult(
             cards=tuple(tuple(cards) if halves else () for cards, halves in shown),
             scores=tuple(points(halves) if halves else None for halves in scores),
             losses=tuple(self._by_seat("last_loss")),
             reason=ENDINGS[self._public["last_ending"]],
             knocker=_optional(self._public["last_knocker"]),
         )
+        if self.phase == "over":
+            result.history, result.dealer, result.upcard = self.history, self.dealer, self.upcard
+        elif self._past:
+            last, _, actions = read_past(self._rules, self._past)
+            result.dealer, result.upcard = int(last["dealer"]), int(last["upcard"])
+            result.history = self._ended_history(actions, result.dealer, result.upcard, last["turns"])
+        return result
 
     def observation(self, memory: Memory = True) -> Array:
         """Return the vector that an env with this `memory` option would give this seat."""
         return ViewBatch.of([self]).observations(memory)[0]
 
     def _values(self) -> tuple[Any, ...]:
-        return tuple(
-            getattr(self, name) for name, member in vars(View).items() if isinstance(member, property)
-        )
+        names = (name for name, member in vars(View).items() if isinstance(member, property))
+        return (*(getattr(self, name) for name in names), getattr(self.last_hand, "history", None))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and self._values() == other._values()
@@ -192,6 +228,11 @@ class View:
         hand = " ".join(map(card_text, self.hand))
         top = None if self.top is None else card_text(self.top)
         return f"View(seat={self.seat}, hand=[{hand}], top={top}, phase={self.phase}, turn={self.turn})"
+
+
+def log_row(view: View) -> bytes:
+    """As its table's, so far as the view goes: this hand's actions, and then any past in its place."""
+    return view._log.ljust(past_start(view.rules), b"\0") + view._past if view._past else view._log
 
 
 class ViewBatch:
@@ -209,10 +250,11 @@ class ViewBatch:
         if not views or any(view.rules != views[0].rules for view in views[1:]):
             raise ValueError("a batch needs at least one view, and all of them under the same rules")
         structs = np.empty(len(views), VIEW)
-        logs = np.zeros((len(views), max(len(view._log) for view in views)), np.int8)
+        rows = list(map(log_row, views))
+        logs = np.zeros((len(views), max(map(len, rows))), np.int8)
         for row, view in enumerate(views):
             structs[row] = view._struct
-            logs[row, : len(view._log)] = np.frombuffer(view._log, np.int8)
+            logs[row, : len(rows[row])] = np.frombuffer(rows[row], np.int8)
         return cls(views[0].rules, structs, logs)
 
     def __len__(self) -> int:
@@ -241,11 +283,13 @@ class ViewBatch:
 
     def encoded(self, layout: Layout) -> Array:
         """Return a row for each view, in this `layout` of the observation."""
-        observations = np.empty((len(self), layout.size(self.rules.num_players)), np.float32)
-        recall = layout == RECALL
-        encode_views(self._structs, layout != NO_MEMORY, RECALL_SIZE * recall, observations)
-        if recall:
-            encode_views_turns(self._structs, np.require(self._logs, np.int8, ["C", "W"]), observations)
+        players, recall = self.rules.num_players, layout == RECALL
+        observations = np.empty((len(self), layout.size(players)), np.float32)
+        start = RECALL_SIZE if recall else layout.past_size(players)
+        encode_views(self._structs, layout != NO_MEMORY, start, observations)
+        if start:
+            encode_start = encode_views_turns if recall else encode_views_pasts
+            encode_start(self._structs, np.require(self._logs, np.int8, ["C", "W"]), observations)
         return observations
 
     def masks(self) -> Array:

@@ -84,6 +84,9 @@ def assert_same_sight(env, table, seat):
     agent = f"player_{seat}"
     view, seen = env.view(agent), env.observe(agent)
     assert {name: getattr(view, name) for name in VIEW_FIELDS} == table.view(seat)
+    if table.ended:
+        for name in ("history", "dealer", "upcard"):
+            assert getattr(view.last_hand, name) == getattr(table.ended[-1], name)
     pieces = table.observation(seat, env.memory)
     assert seen["action_mask"].tolist() == pieces["action_mask"]
     vector = np.fromiter(chain(*pieces.values()), float)
@@ -103,9 +106,9 @@ def small_deck(rng, players):
     return {"suits": suits, "ranks": rng.choice([ranks, " ".join(ranks)])}
 
 
-def play_beside_oracle(options, setup, choose, seed, moves=MOST_MOVES):
+def play_beside_oracle(options, setup, choose, seed, moves=MOST_MOVES, memory=None):
     rng = random.Random(seed)
-    env = scat_v0.raw_env(memory=rng.random() < 0.7, **options)
+    env = scat_v0.raw_env(memory=memory or rng.random() < 0.7, **options)
     env.reset(seed, setup)
     game = Game(Rules(**options), seed, setup)
     dealer = setup.get("dealer", game.view(0).dealer)
@@ -190,6 +193,25 @@ def test_rare_endings(options, choose, expected):
         if seed >= 2 and set(expected) <= set(events):
             break
     assert set(expected) <= set(events)
+
+
+@pytest.mark.parametrize("episode", ["series", "match"])
+def test_the_last_hand_and_the_habits(episode):
+    events = Counter()
+    for seed in range(40):
+        rng = random.Random(seed)
+        players = rng.choice([2, 2, 3, 4, 9])
+        options = {name: rng.choice(values) for name, values in CHOICES.items()}
+        options |= {"num_players": players, "episode": episode}
+        options |= {"hands": rng.choice([1, 3, 8])} if episode == "series" else {}
+        options |= small_deck(rng, players) if seed % 5 == 0 else {}
+        setup = {} if "ranks" in options else {"deck": stacked_deck(rng, players)}
+        choose = rng.choice([any_move, any_move, improving_move])
+        events += play_beside_oracle(options, setup, choose, seed, 70, "last-hand")
+    assert {"ended by knock", "ended by throw_down", "ended by max_turns", "dealt 31", "31 in play"} <= set(
+        events
+    )
+    assert events["series played out" if episode == "series" else "out mid-match"]
 
 
 @pytest.mark.parametrize("episode", EPISODES, ids=str)

@@ -25,7 +25,7 @@ ODD_RULES = [
 ]
 
 
-@pytest.mark.parametrize("memory", [True, False, "recall"])
+@pytest.mark.parametrize("memory", [True, False, "recall", "last-hand"])
 @pytest.mark.parametrize("options", ODD_RULES)
 def test_compact_observations_expand_to_exactly_the_floats(options, memory):
     plain, compact = (AllSeatsEnv(40, memory=memory, compact=flag, **options) for flag in (False, True))

@@ -178,3 +178,20 @@ def test_bad_arguments_are_named_before_the_deal(play, arguments, message):
     status, output, errors = play(arguments)
     assert (status, output) == (2, "") and message in errors
     assert Path("bots.py").read_text() == BOTS
+
+
+@pytest.mark.parametrize(("rule", "cost"), [("", "two lives"), ("--rule knock_penalty=1", "1 life")])
+def test_the_help_says_what_a_failed_knock_costs(play, rule, cost):
+    assert f"A knocker who is lowest alone loses {cost};" in play(f"--seed 1 {rule}", "?\n")[1]
+
+
+def test_a_series_against_a_population_names_the_rival_only_afterwards(play):
+    Path("rivals.py").write_text("MINE = {'greedy:knock_at=31': 1, 'greedy:knock_at=30': 1}")
+    status, output, _ = play("--against rivals.py:MINE --hands 3 --seed 1 --record game.jsonl", "k\n" * 9)
+    (record,) = read_records("game.jsonl")
+    yours, rivals = map(sum, zip(*(hand.losses for hand in record.hands), strict=True))
+    game, _, afterwards = output.partition("the series is over: ")
+    assert (status, record.finished, len(record.hands)) == (0, True, 3)
+    assert "Hand 3 of 3" in game and "greedy" not in game
+    assert f"you lost {yours} li" in afterwards and f"rival lost {rivals} li" in afterwards
+    assert f"rival was {record.players[1]}" in afterwards

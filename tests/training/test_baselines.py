@@ -111,7 +111,7 @@ def test_it_keeps_to_any_budget_at_a_full_table(name, kind, steps):
         ("nashpg", {"custom.arguments.rounds": 0}, "rounds"),
         ("mmd", {"custom.arguments.kl_coef": -1}, "kl_coef"),
         ("mmd", {"network.memory": "recall", "network.kind": "suits"}, 'set network.kind = "mlp"'),
-        ("mmd", {"network.memory": "all"}, 'true, false or "recall"'),
+        ("mmd", {"network.memory": "all"}, 'true, false, "recall" or "last-hand"'),
     ],
 )
 def test_what_it_cannot_do_is_refused(name, changes, message):
