@@ -1,17 +1,20 @@
 """Scripted opponents."""
 
 from collections.abc import Callable
+from typing import Any
 
-from ..base import Agent
+from .changing import CounterAgent, SwitcherAgent
 from .expert import CautiousAgent, ExpertAgent, RecklessAgent
 from .simple import GreedyAgent, RandomAgent
 
-__all__ = ["CautiousAgent", "ExpertAgent", "GreedyAgent", "RandomAgent", "RecklessAgent"]
+__all__ = ["CounterAgent", "SwitcherAgent", "CautiousAgent", "ExpertAgent", "GreedyAgent", "RandomAgent", "RecklessAgent"]
 
-BY_NAME: dict[str, Callable[..., Agent]] = {
+BY_NAME: dict[str, Callable[..., Any]] = {
     "random": RandomAgent,
     "greedy": GreedyAgent,
     "expert": ExpertAgent,
     "cautious": CautiousAgent,
     "reckless": RecklessAgent,
+    "switcher": SwitcherAgent,
+    "counter": CounterAgent,
 }

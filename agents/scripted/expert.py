@@ -8,6 +8,7 @@ import numpy as np
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD
 from scat_env.arrays import Array
 from scat_env.cards import NUM_SUITS
+from scat_env.checks import flag, real_number, whole_number
 from scat_env.contracts import Promise
 from scat_env.rules import MAX_SCORE
 from scat_env.surface import (
@@ -16,6 +17,7 @@ from scat_env.surface import (
     HALVES_PER_POINT,
     NO_CARD,
     NOBODY,
+    PUBLIC,
     SHOWDOWN,
     CompiledPolicy,
     SeatView,
@@ -31,18 +33,23 @@ from scat_env.surface import (
     make_policy,
     rule,
     shared_rule,
+    stack_array,
     suit_total,
     unseen_cards,
     without_lowest,
 )
 
-from .base import ScriptedAgent
 from .outs import VARIANT_POINTS, foundation, ranks_above, total_excess, variant_outs
+from .quirks import QuirkyAgent, with_quirks
 from .rivals import gift, progress, table_strength
 from .weights import BY_PLAYERS, NAMES, by_name
 
-# The parameters are a set of weights, whether to use it in place of the tuned ones, and the caution.
-_HAS_OWN_WEIGHTS, _CAUTION = len(NAMES), len(NAMES) + 1
+# The parameters are a set of weights, whether to use it in place of the tuned ones, and the settings.
+_HAS_OWN_WEIGHTS, _CAUTION, _KNOCK_AT, _APPETITE, _STARVE, _FORGETS, _QUIRKS = range(
+    len(NAMES), len(NAMES) + 7
+)
+_BY_JUDGEMENT = -1  # in place of a score to knock at
+_MOST_STARVING = 10
 _CERTAIN = 1e3  # the worth of a move that settles the matter
 _TYPICAL_GAIN, _TYPICAL_SCORE, _TYPICAL_PROGRESS = 1.5, 18, 0.3
 _USUAL_PENALTY = 2
@@ -190,7 +197,7 @@ def _best_discard(
 
 
 @rule
-def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
+def _expert_move(view: SeatView, parameters: Array) -> int:
     public, hand = view.public, view.hand
     if public.phase != DRAWING and public.phase != DISCARDING:
         return PASS  # its skill is worth more than a blind knock
@@ -211,7 +218,8 @@ def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
     # Taking the top card is judged by the discard that would follow.
     discarding = public.phase == DISCARDING
     cards, choices = (hand, view.legal) if discarding else (hand | bit(as_int(public.top)), hand)
-    card, taking, points_taking = _best_discard(outlook, rival, cards, choices, last_turn, thrift, thirty_one)
+    price = thrift * parameters[_STARVE] if discarding else thrift  # so that it leaves the appetite alone
+    card, taking, points_taking = _best_discard(outlook, rival, cards, choices, last_turn, price, thirty_one)
     if discarding:
         return card
 
@@ -230,7 +238,10 @@ def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
     needed = outlook.target + weights.knock_gain * (gain - _TYPICAL_GAIN) + weights.knock_win * win
     needed += weights.knock_take * max(points_taking - points, 0.0)
     needed += weights.knock_gift * gift(weights, rival, as_int(public.top)) + parameters[_CAUTION]
-    if has(view.legal, as_int(KNOCK)) and points >= min(needed, VARIANT_POINTS + weights.knock_ceiling):
+    needed = min(needed, VARIANT_POINTS + weights.knock_ceiling)
+    if parameters[_KNOCK_AT] != _BY_JUDGEMENT:
+        needed = parameters[_KNOCK_AT]
+    if has(view.legal, as_int(KNOCK)) and points >= needed:
         return KNOCK
 
     drawing = (
@@ -238,24 +249,99 @@ def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
     )
     drawing += weights.draw_win * win + weights.draw_score * (points - _TYPICAL_SCORE)
     drawing += weights.draw_late * outlook.lateness + weights.draw_watched * (rival.took != 0)
+    taking += parameters[_APPETITE]
     return TAKE_DISCARD if taking > drawing or not has(view.legal, as_int(DRAW_STOCK)) else DRAW_STOCK
 
 
-class ExpertAgent(ScriptedAgent):
-    """Counts cards, reads its rivals and times its knock, with weights tuned for each table size."""
+@rule
+def _forget_cards(public: Struct) -> None:
+    public.buried = 0
+    for seat in range(public.rules.num_players):
+        known = public.seats[seat]
+        known.took = known.threw = known.passed = 0
+
+
+@rule
+def choose_expertly(view: SeatView, parameters: Array, chance: float) -> int:
+    public, copies = view.public, stack_array(1, PUBLIC)
+    if parameters[_FORGETS]:
+        copies[0] = public
+        public = copies[0]
+        _forget_cards(public)
+    action = _expert_move(SeatView(public, view.seat, view.hand, view.legal), parameters)
+    return with_quirks(view, parameters[_QUIRKS:], chance, action)
+
+
+class ExpertAgent(QuirkyAgent):
+    """Counts cards, reads its rivals and times its knock, with weights tuned for each table size.
+
+    Args:
+        caution: Points added to the score that it needs to knock.
+        knock_at: A fixed score to knock at, in place of its judgement.
+        appetite: Points added to the worth of taking the top discard.
+        starve: How much it minds what its discard gives the next seat. Below 0, it feeds that seat.
+        counts_cards: False makes it forget every card that it can no longer see.
+        mistakes: The chance that a move is a random legal one.
+        bluff: The chance that it knocks when it would have drawn.
+        feint: The chance that it takes a discard that costs no points when it would have drawn.
+        tell: The chance that its discard shows its strength: high from 20 points on, else low. Below 0, the
+            reverse.
+
+    Raises:
+        ValueError: If a setting is out of range.
+    """
 
     name = "expert"
     promises = Promise.THREAD_SAFE | Promise.PURE
     caution = 0.0  # points added to the score that it needs to knock
     weights: Array | None = None  # in the order of NAMES, in place of the tuned ones: for the tuner
+    knock_at: int | None = None
+    appetite, starve, counts_cards = 0.0, 1.0, True
+
+    def __init__(
+        self,
+        *,
+        caution: float | None = None,
+        knock_at: int | None = None,
+        appetite: float = 0.0,
+        starve: float = 1.0,
+        counts_cards: bool = True,
+        mistakes: float = 0.0,
+        bluff: float = 0.0,
+        feint: float = 0.0,
+        tell: float = 0.0,
+    ) -> None:
+        if caution is not None and knock_at is not None:
+            raise ValueError(
+                "knock_at fixes the score to knock at, so caution would have no effect; give one"
+            )
+        if caution is not None:
+            self.caution = real_number("caution", caution, -MAX_SCORE, MAX_SCORE)
+        if knock_at is not None:
+            self.knock_at = whole_number("knock_at", knock_at, 0, MAX_SCORE)
+        self.appetite = real_number("appetite", appetite, -MAX_SCORE, MAX_SCORE)
+        self.starve = real_number("starve", starve, -_MOST_STARVING, _MOST_STARVING)
+        self.counts_cards = flag("counts_cards", counts_cards)
+        self.set_quirks(mistakes, bluff, feint, tell)
 
     def compiled_policy(self) -> CompiledPolicy:
         weights = np.zeros(len(NAMES)) if self.weights is None else self.weights
-        return make_policy(choose_expertly, [*weights, self.weights is not None, self.caution])
+        knock_at = _BY_JUDGEMENT if self.knock_at is None else self.knock_at
+        settings = self.caution, knock_at, self.appetite, self.starve, not self.counts_cards
+        return make_policy(
+            choose_expertly, [*weights, self.weights is not None, *settings, *self.quirk_parameters]
+        )
+
+    # Named here, or `abilities` would take the method above to outdate it.
+    action_probabilities_batch = QuirkyAgent.action_probabilities_batch
 
 
 class CautiousAgent(ExpertAgent):
-    """Plays its cards as the expert does, but knocks later."""
+    """Plays its cards as the expert does, but knocks later.
+
+    Its settings are the expert's: `caution`, `knock_at`, `appetite`, `starve`, `counts_cards`, `mistakes`,
+    `bluff`, `feint` and `tell`.
+    """
 
     name = "cautious"
     promises = Promise.THREAD_SAFE | Promise.PURE
@@ -263,7 +349,11 @@ class CautiousAgent(ExpertAgent):
 
 
 class RecklessAgent(ExpertAgent):
-    """Plays its cards as the expert does, but knocks sooner."""
+    """Plays its cards as the expert does, but knocks sooner.
+
+    Its settings are the expert's: `caution`, `knock_at`, `appetite`, `starve`, `counts_cards`, `mistakes`,
+    `bluff`, `feint` and `tell`.
+    """
 
     name = "reckless"
     promises = Promise.THREAD_SAFE | Promise.PURE

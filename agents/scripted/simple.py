@@ -1,14 +1,17 @@
 """The lower rungs of the ladder: `random` and `greedy`."""
 
+import math
+
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, ViewBatch
 from scat_env.arrays import Array
-from scat_env.checks import whole_number
+from scat_env.checks import real_number, whole_number
 from scat_env.contracts import Promise
 from scat_env.rules import MAX_SCORE
 from scat_env.surface import (
     DISCARDING,
     DRAWING,
     HALVES_PER_POINT,
+    NOBODY,
     CompiledPolicy,
     SeatView,
     as_int,
@@ -26,8 +29,10 @@ from scat_env.surface import (
 )
 
 from .base import ScriptedAgent
+from .quirks import QuirkyAgent, with_quirks
 
 _POINTS_SPAN = 16  # more than any card's points, so that they only break ties
+_KNOCK_AT, _APPETITE, _QUIRKS = range(3)
 
 
 @rule
@@ -49,18 +54,26 @@ def _greedy_discard(view: SeatView) -> int:
 
 
 @rule
-def choose_greedily(view: SeatView, parameters: Array, chance: float) -> int:
+def _greedy_move(view: SeatView, parameters: Array) -> int:
     public = view.public
     if public.phase == DISCARDING:
         return _greedy_discard(view)
     if public.phase != DRAWING:
         return PASS
     score = hand_score(public.rules, view.hand)
-    if has(view.legal, as_int(KNOCK)) and score >= parameters[0] * HALVES_PER_POINT:
+    if has(view.legal, as_int(KNOCK)) and score >= parameters[_KNOCK_AT] * HALVES_PER_POINT:
         return KNOCK
-    if best_score_after_discard(public.rules, view.hand | bit(as_int(public.top)), view.hand) > score:
+    with_top = best_score_after_discard(public.rules, view.hand | bit(as_int(public.top)), view.hand)
+    if parameters[_APPETITE] and public.knocker == NOBODY:
+        with_top += math.ceil(parameters[_APPETITE] * HALVES_PER_POINT)
+    if with_top > score:
         return TAKE_DISCARD
     return DRAW_STOCK if has(view.legal, as_int(DRAW_STOCK)) else PASS
+
+
+@rule
+def choose_greedily(view: SeatView, parameters: Array, chance: float) -> int:
+    return with_quirks(view, parameters[_QUIRKS:], chance, _greedy_move(view, parameters))
 
 
 class RandomAgent(ScriptedAgent):
@@ -77,14 +90,42 @@ class RandomAgent(ScriptedAgent):
         return masks / masks.sum(axis=1, keepdims=True)
 
 
-class GreedyAgent(ScriptedAgent):
-    """Knocks at a score of `knock_at`. Until then it takes the discard if that adds points, or else draws."""
+class GreedyAgent(QuirkyAgent):
+    """Knocks at a fixed score. Until then it takes the discard if that adds points, or else draws.
+
+    Args:
+        knock_at: The score at which it knocks.
+        appetite: Points added to what the top discard seems to gain.
+        mistakes: The chance that a move is a random legal one.
+        bluff: The chance that it knocks when it would have drawn.
+        feint: The chance that it takes a discard that costs no points when it would have drawn.
+        tell: The chance that its discard shows its strength: high from 20 points on, else low. Below 0, the
+            reverse.
+
+    Raises:
+        ValueError: If a setting is out of range.
+    """
 
     name = "greedy"
     promises = Promise.THREAD_SAFE | Promise.PURE
+    appetite = 0.0
 
-    def __init__(self, knock_at: int = 25) -> None:
+    def __init__(
+        self,
+        knock_at: int = 25,
+        *,
+        appetite: float = 0.0,
+        mistakes: float = 0.0,
+        bluff: float = 0.0,
+        feint: float = 0.0,
+        tell: float = 0.0,
+    ) -> None:
         self.knock_at = whole_number("knock_at", knock_at, 0, MAX_SCORE)
+        self.appetite = real_number("appetite", appetite, -MAX_SCORE, MAX_SCORE)
+        self.set_quirks(mistakes, bluff, feint, tell)
 
     def compiled_policy(self) -> CompiledPolicy:
-        return make_policy(choose_greedily, [self.knock_at])
+        return make_policy(choose_greedily, [self.knock_at, self.appetite, *self.quirk_parameters])
+
+    # Named here, or `abilities` would take the method above to outdate it.
+    action_probabilities_batch = QuirkyAgent.action_probabilities_batch

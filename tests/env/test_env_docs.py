@@ -5,7 +5,7 @@ import dataclasses
 import re
 
 import pytest
-from observation_table import GENERATED, PAGE, generated_text
+from observation_table import GENERATED, PAGE, SERIES_PAGE, generated_text, past_text
 
 from scat_env import Rules, View, observation_layout
 
@@ -15,6 +15,7 @@ RULES = PAGE.with_name("rules.md").read_text(encoding="utf-8")
 
 def test_observation_table_is_up_to_date():
     assert GENERATED.findall(ENVIRONMENT) == [generated_text()], "run python tests/env/observation_table.py"
+    assert GENERATED.findall(SERIES_PAGE.read_text(encoding="utf-8")) == [past_text()]
 
 
 @pytest.mark.parametrize("memory", [True, False])

@@ -15,6 +15,8 @@ from scat_env.surface import NOBODY
 from ...base import sample_actions
 from ...exact.strategy import StrategyAgent
 from ...logits import LogitsAgent
+from ...scripted import SwitcherAgent
+from ...scripted.quirks import QuirkyAgent
 
 
 def samples_its_probabilities(agent: Any) -> bool:
@@ -24,6 +26,7 @@ def samples_its_probabilities(agent: Any) -> bool:
         able.moves_by is Method.BATCHED
         and able.described_by is Method.BATCH_PROBABILITIES
         and (Promise.PURE in able.promises or isinstance(agent, LogitsAgent | StrategyAgent))
+        and not isinstance(agent, QuirkyAgent | SwitcherAgent)  # these use their chance in another order
         and not (isinstance(agent, Graded) and agent.temperature == 0)
     )
 

@@ -60,7 +60,9 @@ class Room(NamedTuple):
 
 def plays_as_yardstick(agent: Any) -> bool:
     """Whether this is `expert` itself, with nothing about its play changed."""
-    return type(agent) is ExpertAgent and vars(agent).keys() <= {"name", "_rng"}
+    if type(agent) is not ExpertAgent:
+        return False
+    return {key: value for key, value in vars(agent).items() if key not in ("name", "_rng")} == vars(ExpertAgent())
 
 
 @shared_rule
