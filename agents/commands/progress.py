@@ -45,7 +45,7 @@ def watching(total_steps: int) -> Iterator[Watcher]:
         if not bar.live.is_started:
             bar.start()
             usual_handlers.update({number: signal.signal(number, stop) for number in _STOP_SIGNALS})
-            if progress.curve:
+            if progress.curve and progress.curve[-1]["steps"]:  # a new run may have a point at 0
                 shown = len(progress.curve)
                 console.print(f"resuming at step {progress.steps:,}")
         bar.update(task, completed=progress.steps)

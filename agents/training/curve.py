@@ -6,11 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
+from ..exact.size import count_information_states
 from ..reports.text import printable
 from ..storage import write_atomically
+from .config import Config, EvaluationConfig
 
 CURVE_FORMAT = 1
+_SHORT_RUN_POINTS = 10
+_SLOW_TO_MEASURE = 10_000_000  # information states; an exact exploitability then takes minutes
+
+
+def steps_between_points(config: Config) -> int:
+    """`evaluation.every`, or less for a run that is too short to get a curve from that."""
+    every = config.evaluation.every
+    fewest = _SHORT_RUN_POINTS if every == EvaluationConfig().every else 2
+    if config.steps >= fewest * every:
+        return every
+    if config.evaluation.exploitability and count_information_states(config.all_rules[0]) > _SLOW_TO_MEASURE:
+        return every
+    return max(config.steps // _SHORT_RUN_POINTS, 1)
 
 
 def write_curve(folder: Path, points: list[dict[str, Any]]) -> None:
@@ -32,13 +48,14 @@ def draw_curve(folder: Path, points: list[dict[str, Any]], unit: str) -> None:
     lines = []
     for rival in rivals:
         own = [point for point in points if point["against"] == rival]
-        millions = [point["steps"] / 1e6 for point in own]
-        lines += axes.plot(millions, [point["mean_reward"] for point in own], marker=".")
+        steps = [point["steps"] for point in own]
+        lines += axes.plot(steps, [point["mean_reward"] for point in own], marker=".")
         if own[0]["ci95"][0] is not None:
             lows, highs = zip(*(point["ci95"] for point in own), strict=True)
-            axes.fill_between(millions, lows, highs, alpha=0.2)
+            axes.fill_between(steps, lows, highs, alpha=0.2)
     axes.axhline(0, color="grey", linewidth=0.8)
-    axes.set(xlabel="millions of steps", ylabel=f"{unit} (95% interval)")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set(xlabel="steps", ylabel=f"{unit} (95% interval)")
     for label in axes.legend(lines, [printable(f"against {rival}") for rival in rivals]).get_texts():
         label.set_parse_math(False)  # a name may hold dollar signs
     picture = io.BytesIO()

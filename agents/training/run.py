@@ -33,7 +33,7 @@ from .allocator import keep_freed_memory
 from .checkpoints import Progress, find_start, finished_steps, restore, save_checkpoint
 from .config import Config
 from .config_file import read_config
-from .curve import draw_curve, write_curve
+from .curve import draw_curve, steps_between_points, write_curve
 from .folder import CONFIG_FILE, EVALUATION_FILE, claimed, describe_run, require_unused
 
 BEST_RESPONSE = "best response"  # on the curve: the negative of the exact exploitability
@@ -86,6 +86,7 @@ class Run:
                 raise ValueError(
                     f"evaluation.exploitability needs a stateless agent, and {config.algorithm} is recurrent"
                 )
+        self._every = config.evaluation.every if observe else steps_between_points(config)
         start = find_start(folder) if resume else None
         self.progress = start.progress if start else Progress()
         self.task = Task(config, self.progress.steps, self)
@@ -132,6 +133,10 @@ class Run:
     def _drive(self) -> None:
         if self.finished and self._measured_at is not None:
             return  # resumed at its end
+        # A short run may be a single update. A user's learner may have no agent before its first.
+        short = self._every < self.config.evaluation.every
+        if short and self.progress.steps == 0 and self.config.algorithm in BUILT_IN:
+            self._extend_curve()
         self._save()
         self._resumed_at, idle = time.monotonic(), 0
         while self.pause():
@@ -172,7 +177,7 @@ class Run:
         def due(every: int) -> bool:
             return steps // every > before // every
 
-        scheduled = due(self.config.evaluation.every) and not self.learner.reports_itself
+        scheduled = due(self._every) and not self.learner.reports_itself
         if scheduled or (self.finished and (self.learner.finished or self._measured_at != steps)):
             self._extend_curve()
         going_on = self._watched() and not self.finished

@@ -109,7 +109,7 @@ def test_a_process_that_is_stopped_can_be_resumed(name, tmp_path):
     assert same_weights(resumed(read_config(config), folder).learner.model.policy, last)
     goal = steps_of(last) + ROLLOUT
     assert main(["train", "--resume", "--out", str(folder), "--steps", str(goal)]) == 0
-    assert [point["steps"] for point in json.loads((folder / "curve.json").read_text())["points"]] == [goal]
+    assert json.loads((folder / "curve.json").read_text())["points"][-1]["steps"] == goal
 
 
 def test_what_a_kill_leaves_half_written_is_cleared_away(tmp_path):
@@ -192,7 +192,7 @@ def test_a_finished_model_is_never_lost_with_its_checkpoints(algorithm, mishap, 
         longer = resumed(tiny(algorithm, steps=STEPS + ROLLOUT), folder)
     assert same_weights(longer.learner.model.policy, finished(algorithm))
     assert longer.learn()
-    assert [point["steps"] for point in longer.progress.curve] == [STEPS, STEPS + ROLLOUT]
+    assert [point["steps"] for point in longer.progress.curve] == list(range(0, STEPS + 2 * ROLLOUT, ROLLOUT))
 
 
 def test_a_damaged_model_without_checkpoints_is_not_replaced(finished, tmp_path):
