@@ -56,6 +56,8 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
             pytest.importorskip(extra)
         if saved_as := re.match(r"# (\w+\.py)\n", code):
             Path(saved_as[1]).write_text(code, "utf-8")
+        if page == README:  # tests/test_notebooks.py trains its recipe in full
+            code = code.replace("learn(1_000_000)", "learn(1_000)")
         exec(compile(code, page.name, "exec"), names)
 
 

@@ -1,0 +1,36 @@
+"""The tutorials run in a real kernel, as they are. The first trains the README's recipe in full."""
+
+import pytest
+from test_manual import NOTEBOOKS, README, blocks, cells
+
+nbclient = pytest.importorskip("nbclient")
+nbformat = pytest.importorskip("nbformat")
+each_notebook = pytest.mark.parametrize("file", NOTEBOOKS, ids=lambda file: file.stem)
+
+
+def pictures_in(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return sum(any(kind.startswith("image/") for kind in output.get("data", ())) for output in outputs)
+
+
+@each_notebook
+def test_it_runs_and_shows_the_table_and_a_curve(file, tmp_path):
+    notebook = nbformat.read(file, as_version=4)
+    assert pictures_in(notebook) >= 2, "store its outputs, which the site and a git host show"
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert pictures_in(notebook) >= 2
+
+
+@each_notebook
+def test_its_stored_outputs_name_no_folder_of_one_machine(file):
+    assert [
+        path for path in ("/home/", "/tmp/", "/root/", "/Users/") if path in file.read_text("utf-8")
+    ] == []
+
+
+def test_the_first_tutorial_has_the_readmes_recipe():
+    recipe = next(code for code in blocks(README, "python") if "MaskablePPO" in code)
+    making, steps = recipe.split("model.learn(")
+    code = cells(NOTEBOOKS[0])
+    assert making.strip() in code
+    assert any(f"model.learn({steps.split(')')[0]}," in cell for cell in code)
