@@ -16,6 +16,7 @@ _COMMANDS = (
     "train",
     "evaluate",
     "compare",
+    "review",
     "exploit",
     "export",
     "solve",

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,17 +35,19 @@ def _holds_gif(file: Path) -> bool:
         return content.read(6) in (b"GIF87a", b"GIF89a")
 
 
-def _holds_scoreboard(file: Path) -> bool:
+def _opens_with(mark: bytes, file: Path) -> bool:
     with file.open("rb") as content:
-        return b"<title>Scat scoreboard</title>" in content.read(_PAGE_HEAD)
+        return mark in content.read(_PAGE_HEAD)
 
 
 # What each option writes, and how to know one. An option that is not here replaces nothing.
 _KINDS: dict[str, tuple[str, Callable[[Path], bool]]] = {
     "--json": ("a file of results", _holds_results),
     "--gif": ("a GIF", _holds_gif),
-    "--page": ("a scoreboard", _holds_scoreboard),
+    "--page": ("a scoreboard", partial(_opens_with, b"<title>Scat scoreboard</title>")),
     "comparison": ("a comparison", lambda file: _holds_keys(file, {"a", "b", "difference"})),
+    "review": ("a review", partial(_opens_with, b'"report": "review"')),
+    "review page": ("a review", partial(_opens_with, b"<title>Scat review: ")),
 }
 
 

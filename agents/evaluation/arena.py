@@ -1,7 +1,7 @@
 """Duplicate play: every deal is played once with the agent in each seat."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.checks import whole_number
 from scat_env.contracts import Method, Promise, abilities, all_promise
-from scat_env.records.files import RecordFile
 from scat_env.runtime.population import members_of
+from scat_env.records import Record
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over
@@ -24,13 +24,17 @@ _FEW_TABLES = 64  # where each holds its own copy of an agent, which may be larg
 _MOST_HANDS = 2**21  # of series that are played together, as the reward of each is kept
 
 
+class Recorder(Protocol):
+    def add(self, records: Iterable[Record]) -> None: ...
+
+
 def play_duplicate(
     lineup: Sequence[Any],
     rules: Rules,
     deals: int,
     first_stream: int,
     threads: int = 1,
-    record: RecordFile | None = None,
+    record: Recorder | None = None,
     with_luck: bool = False,
 ) -> dict[str, Array]:
     """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it.
@@ -58,7 +62,7 @@ def play_duplicate(
         streams = np.uint64(first_stream + first) + np.arange(count, dtype=np.uint64)
         tables.use_streams(streams.repeat(players))
         tables.reset()
-        if record:
+        if record is not None:
             record.add(taped_records(tables))
         tallies = _tallies(tables.state.reshape(count, players), rules)
         if rules.hands:
@@ -71,7 +75,7 @@ def play_duplicate(
 
     threads = whole_number("threads", threads, 1)
     map_over(
-        threads if all_promise(Promise.THREAD_SAFE, *members) and not record else 1,
+        threads if all_promise(Promise.THREAD_SAFE, *members) and record is None else 1,
         play,
         range(0, deals, batch),
     )

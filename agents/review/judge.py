@@ -1,0 +1,90 @@
+"""Values the moves of one game: exactly if it is small enough, and otherwise by search."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scat_env import Rules, View
+from scat_env.arrays import Array
+from scat_env.checks import whole_number
+from scat_env.runtime.seating import check_can_play
+
+from ..beliefs import MoveValues, RivalModel, move_values
+from ..beliefs.values import MAX_BUDGET
+from ..exact.size import require_solvable
+from ..loading import load
+from ..scripted import BY_NAME
+from ..seeds import first_stream
+from .exact import TREMBLE, ExactValues
+
+BUDGET = 500
+ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
+# A record's names are other people's text, so only these are ever loaded as agents.
+_SHIPPED = (*BY_NAME, "champion", "nash")
+_SCREENING = 5  # a move that is already the best on this part of the budget gets no more
+
+
+class Values(NamedTuple):
+    """By legal action in turn: its mean reward in lives for this hand, and that figure's standard error."""
+
+    lives: Array
+    errors: Array
+
+
+def is_solvable(rules: Rules) -> bool:
+    try:
+        require_solvable(rules)
+    except ValueError:
+        return False
+    return True
+
+
+def first_able(rules: Rules, *names: str) -> Any:
+    """The first of these shipped agents that can play the game. The last must be able to."""
+    for name in names[:-1]:
+        with contextlib.suppress(ValueError):
+            check_can_play(agent := load(name), rules)
+            return agent
+    return load(names[-1])
+
+
+def model_of(rivals: Sequence[str], rules: Rules) -> Any:
+    """The shipped agent that all these rivals are named after, or else a strong one."""
+    named = [rivals[0]] if len(set(rivals)) == 1 and rivals[0] in _SHIPPED else []
+    return first_able(rules, *named, "nash", ADVISER)
+
+
+class Judge:
+    """It takes the rivals to play like the agent `model`, and knows no more than the seat that it judges.
+
+    Raises AgentError for a model whose probabilities do not follow from its view.
+    """
+
+    def __init__(self, rules: Rules, model: Any, budget: int = BUDGET, seed: int = 0) -> None:
+        self.rules, self.exact = rules, is_solvable(rules)
+        self.budget, self._seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
+        self.model = RivalModel(model, TREMBLE) if self.exact else RivalModel(model)
+        self.model.player(rules)
+        self._solver = ExactValues(self.model.agent, rules) if self.exact else None
+        self._adviser = None if self.exact else RivalModel(ADVISER)
+        self._searches = 0
+
+    def values(self, views: Sequence[View], played: Sequence[int] = ()) -> Iterator[tuple[int, Values]]:
+        """Each view's place and values, in any order. Knowing the actions `played` saves time."""
+        if self._solver:
+            for place, lives in self._solver.of(views):
+                yield place, Values(lives, np.zeros(len(lives)))
+            return
+        for place, view in enumerate(views):
+            found = self._search(view, max(self.budget // _SCREENING, 2)) if played else None
+            # On new cards, so that the luck which made a move look bad is no part of its cost.
+            if found is None or not (found.exact or found.best == played[place]):
+                found = self._search(view, self.budget)
+            yield place, Values(found.values, found.errors)
+
+    def _search(self, view: View, budget: int) -> MoveValues:
+        self._searches += 1
+        seed = first_stream("evaluation", self._seed, self._searches)
+        return move_values(view, self.model, self._adviser, budget=budget, seed=seed)

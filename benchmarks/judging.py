@@ -1,0 +1,116 @@
+"""Measures the control variates, `compare` and `review`, for docs/evaluation.md and docs/review.md."""
+
+import argparse
+import time
+
+import numpy as np
+from pages import publish, table
+
+from scat_agents import load
+from scat_agents.commands.arguments import count
+from scat_agents.evaluation import compare, evaluate
+from scat_agents.evaluation.intervals import interval
+from scat_agents.exact import best_response
+from scat_agents.review.costs import judged
+from scat_agents.review.games import played_by
+from scat_agents.review.judge import BUDGET
+from scat_agents.review.report import review_report
+from scat_env import SMALL_GAMES, Rules
+
+HAND, SMALL = Rules(episode="hand"), SMALL_GAMES["small"]
+LADDER = ("random", "greedy", "expert", "champion")
+PAIRINGS = (
+    ("champion", "expert", "hands", HAND, 20_000),
+    ("champion:temperature=1", "expert", "hands", HAND, 2_000),
+    ("champion", "expert", "matches", Rules(), 600),
+    ("champion", "expert", "hands, 4 players", Rules(num_players=4, episode="hand"), 2_000),
+    ("champion", "cautious", "hands", HAND, 2_000),
+    ("champion", "greedy", "hands", HAND, 2_000),
+    ("random", "greedy", "hands", HAND, 1_000),
+)
+
+
+def _with_margin(mean: float, ci95: tuple[float, float]) -> str:
+    return f"{mean:+.4f} ± {np.ptp(ci95) / 2:.4f}"
+
+
+def gains(scale: int) -> None:
+    rows = []
+    for name, against, played, rules, games in PAIRINGS:
+        agent, rival, results, seconds = load(name), load(against), [], []
+        for reduce_variance in (False, True):
+            evaluate(agent, rival, rules, games=2, reduce_variance=reduce_variance)  # compiles
+            start = time.process_time()
+            results.append(evaluate(agent, rival, rules, games=games * scale, reduce_variance=reduce_variance))
+            seconds.append(time.process_time() - start)
+        gain, slower = results[0].returns.var() / results[1].returns.var(), seconds[1] / seconds[0]
+        figures = [_with_margin(result.mean_reward, result.ci95) for result in results]
+        played = f"{results[0].games:,} {played}"
+        rows.append([f"`{name}`", f"`{against}`", played, *figures, f"{gain:.1f}", f"{gain / slower:.2g}"])
+    header = ["agent", "against", "games", "plain", "reduced", "gain a game", "gain a CPU second"]
+    publish("evaluation.md", "gains", table(header, rows))
+
+
+def coverage(scale: int) -> None:
+    """A best response's value is known exactly."""
+    rows, runs = [], 200 * scale
+    for rival in ("expert", "nash"):
+        response = best_response(rival, SMALL)
+        results = [
+            evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True) for seed in range(runs)
+        ]
+        means = np.array([result.mean_reward for result in results])
+        held = sum(result.ci95[0] <= response.value <= result.ci95[1] for result in results)
+        found = _with_margin(means.mean(), interval(means))
+        rows.append([f"`{rival}`", f"{response.value:+.4f}", found, f"{held:,} of {runs:,}"])
+    header = ["best response to", "exact value", "mean of the runs", "intervals that held it"]
+    publish("evaluation.md", "coverage", table(header, rows))
+
+
+def looks(scale: int) -> None:
+    runs, twins = 200 * scale, (load("random"), load("random"))
+    twins[1].act_batch = lambda views: _mirrored(twins[0], views)
+    wrong = sum(
+        compare(*twins, games=25_600, until_decided=True, seed=seed).verdict != "undecided" for seed in range(runs)
+    )
+    text = f"Of {runs:,} such comparisons of two equally strong agents, each of up to 8 looks, {wrong} named a winner."
+    publish("evaluation.md", "looks", text)
+
+
+def _mirrored(agent, views):
+    """The same policy, drawn with other luck."""
+    views.chances[:] = (views.chances * 1_000) % 1
+    return agent.act_batch(views)
+
+
+def _cost(name: str, rival: str, rules: Rules, games: int) -> str:
+    subject = played_by(load(name), load(rival), rules, None, games, BUDGET, seed=0)
+    report = review_report(subject, judged(subject.games, lambda done, total: None), seed=0)
+    print(name, report["cost_per_hand"], report["ci95"], flush=True)
+    return _with_margin(report["cost_per_hand"], report["ci95"]).lstrip("+")
+
+
+def exact_costs(scale: int) -> None:
+    rows, best = [], best_response("nash", SMALL).value
+    for name in LADDER:
+        played = evaluate(name, "nash", SMALL, games=200_000 * scale, seed=1)
+        loss = _with_margin(best - played.mean_reward, played.ci95).lstrip("+")
+        rows.append([f"`{name}`", _cost(name, "nash", SMALL, 4_000 * scale), loss])
+    header = ["agent", f"cost a hand, from {4_000 * scale:,} hands", f"loss, from {200_000 * scale:,} others"]
+    publish("review.md", "exact", table(header, rows))
+
+
+def ranking(scale: int) -> None:
+    rows = [[f"`{name}`", _cost(name, "expert", HAND, 200 * scale)] for name in LADDER]
+    publish("review.md", "ranking", table(["agent", f"cost a hand, from {200 * scale:,} hands"], rows))
+
+
+PARTS = {part.__name__: part for part in (gains, coverage, looks, exact_costs, ranking)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--scale", type=count, default=1, help="times as many games or runs")
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        PARTS[name](arguments.scale)

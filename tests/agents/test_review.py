@@ -1,0 +1,151 @@
+"""`scat review`: what its costs mean, what it reads, and what it leaves alone."""
+
+import json
+from itertools import combinations, permutations, product
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from scat_agents import load
+from scat_agents.beliefs import RivalModel, move_values
+from scat_agents.commands import main
+from scat_agents.evaluation import evaluate
+from scat_agents.exact import best_response
+from scat_agents.review.judge import Judge
+from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Rules
+from scat_env.records import decisions, read_records
+from scat_env.records.files import RecordFile
+from scat_env.records.recording import record_of
+
+HAND = Rules(episode="hand")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def review(arguments):
+    assert main(["review", *arguments.split(), "--out", "out"]) == 0
+    return json.loads(Path("out/report.json").read_text())
+
+
+def test_over_all_deals_the_costs_add_up_to_the_exact_loss():
+    rules, agent, rival = SMALL_GAMES["tiny"], load("greedy:knock_at=12"), load("expert")
+    views, played, returns = [], [], []
+    for first in combinations(rules.deck, 3):
+        rest = [card for card in rules.deck if card not in first]
+        for (*second, upcard), seat in product(permutations(rest, 4), range(2)):
+            if second != sorted(second):
+                continue
+            game = Game(rules, 0, {"dealer": 0, "deck": [*np.ravel([first, second], "F"), upcard]})
+            while game.to_move is not None:  # the stock is one card, so the deal settles everything
+                view = game.view(game.to_move)
+                game.step(action := (agent if view.seat == seat else rival).act(view))
+                if view.seat == seat:
+                    views.append(view)
+                    played.append(view.legal_actions.index(action))
+            returns.append(game.returns[seat])
+    costs = [lives.max() - lives[played[place]] for place, (lives, _) in Judge(rules, rival).values(views)]
+    loss = best_response(rival, rules).value - np.mean(returns)
+    assert loss > 0.05 and sum(costs) / len(returns) == pytest.approx(loss, abs=1e-9)
+
+
+def test_the_totals_are_those_of_the_decisions():
+    report = review("random --against greedy --game tiny --games 100")
+    assert report["exact"] and report["ci95"][0] < report["cost_per_hand"] < report["ci95"][1]
+    total = sum(decision["cost"] for decision in report["decisions"])
+    assert report["cost_per_hand"] == pytest.approx(total / 100)
+    assert sum(kind["total_cost"] for kind in report["by_kind"].values()) == pytest.approx(total)
+    assert report["blunders"][0]["cost"] == max(decision["cost"] for decision in report["decisions"])
+
+
+@pytest.mark.parametrize("model", ["greedy", "nash"])
+def test_exact_values_agree_with_an_enumeration_over_beliefs(model):
+    rules, views = SMALL_GAMES["small"], []
+    for seed in range(12):  # played at random, so the model is often surprised
+        deck = [*np.random.default_rng(seed).permutation(rules.deck[1:])]
+        game = Game(rules, seed, {"deck": [*deck[:6], rules.deck[0]]})
+        while game.to_move is not None:
+            views.append(game.view(game.to_move))
+            game.step(np.random.default_rng([seed, len(views)]).choice(game.legal_actions))
+    views = [view for view in views if len(view.legal_actions) > 1]
+    enumerated = move_values(views, RivalModel(model, noise=1e-6))
+    for place, values in Judge(rules, load(model)).values(views):
+        assert values.lives == pytest.approx(enumerated[place].values, abs=1e-3)
+
+
+def test_a_search_finds_the_blunder_in_a_record():
+    seed = next(seed for seed in range(99) if Game(HAND, seed).to_move == 0 and weak(Game(HAND, seed)))
+    game = Game(HAND, seed)
+    actions = [KNOCK, TAKE_DISCARD, game.cards[1][0]]
+    RecordFile("games.jsonl").add([record_of(HAND, seed, actions, ["Ann", "greedy"])])
+    report = review("games.jsonl --budget 50")
+    assert (report["player"], report["exact"], report["judges"][0]["model"]) == ("Ann", False, "greedy")
+    (blunder,) = report["blunders"]
+    assert (blunder["kind"], blunder["played"], blunder["move"]) == ("knock", "knock", 1)
+    assert blunder["cost"] > 1 and report["ci95"] == [None, None]
+
+
+def weak(game):
+    return len({card // 13 for card in game.cards[0]}) == 3 and all(card % 13 for card in game.cards[0])
+
+
+def test_records_are_judged_as_the_agent_that_played_them():
+    evaluate("greedy", "nash", "tiny", games=40, record="games.jsonl")
+    Path("saved.LOG").write_text(Path("games.jsonl").read_text(), encoding="utf-16", newline="\r\n")
+    assert review("saved.LOG") == review("greedy --game tiny --games 40")
+    assert review("games.jsonl --player nash --games 5")["games"] == 5
+
+
+def test_matches_larger_tables_and_games_broken_off():
+    rules = Rules(num_players=3, ranks="A 8 9 10", lives=1, free_ride=False, throw_down=True, max_turns=4)
+    evaluate("random", "greedy", rules, games=3, record="games.jsonl")
+    RecordFile("games.jsonl").add([record_of(HAND, 2, [DRAW_STOCK], ["random", "random"])])
+    report = review("games.jsonl --budget 10 --model greedy")
+    asked = [
+        view
+        for record in read_records("games.jsonl")
+        for view, _ in decisions(record)
+        if record.players[view.seat] == "random" and len(view.legal_actions) > 1
+    ]
+    assert len(report["decisions"]) == len(asked) and len(report["judges"]) == 2
+
+
+def test_a_name_in_a_record_is_never_loaded():
+    Path("bot.py").write_text("open('ran', 'w')")
+    rules = SMALL_GAMES["tiny"]
+    RecordFile("games.jsonl").add([record_of(rules, 1, [], ["Ann", "bot.py:Bot"])])
+    assert review("games.jsonl")["judges"][0]["model"] == "nash" and not Path("ran").exists()
+
+
+def test_a_rival_with_state_gets_a_stand_in():
+    Path("bot.py").write_text(
+        "class Bot:\n    moves = 0\n    def act(self, view):\n"
+        "        self.moves += 1\n        return view.legal_actions[0]"
+    )
+    with pytest.warns(UserWarning, match="taken to play like nash"):
+        assert review("bot.py:Bot --against bot.py:Bot --game tiny --games 4")["hands"] == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.jsonl", "no record file"),
+        ("empty.jsonl", "holds no games"),
+        ("games.jsonl --player gredy", "did you mean 'greedy'"),
+        ("games.jsonl --against expert", "--against is for an agent"),
+        ("greedy --player Ann", "--player is for a file of records"),
+        ("greedy --games 0", "games"),
+        ("greedy --budget 1", "budget"),
+        ("greedy --out games.jsonl", "needs a folder"),
+        ("greedy --out benchmark", "not a review"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message, capsys):
+    evaluate("greedy", "nash", "tiny", games=2, record="games.jsonl")
+    Path("empty.jsonl").touch()
+    Path("benchmark").mkdir()
+    Path("benchmark/report.json").write_text('{"format": 1}')
+    assert main(["review", *arguments.split()]) == 2 and message in capsys.readouterr().err
