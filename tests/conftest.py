@@ -7,7 +7,6 @@ import pytest
 
 # What `-m quick` runs: the tests whose ids begin so.
 QUICK = (
-    "tests/agents/test_policy_agent.py",
     "tests/commands/test_rules_command.py",
     "tests/env/test_against_oracle.py",
     "tests/env/test_fronts.py",
