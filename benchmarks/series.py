@@ -15,7 +15,11 @@ from scat_agents.evaluation import evaluate
 from scat_env import Population, Rules, observation_layout
 
 SEED = 15
-TABLES, STEPS, ROUNDS = 4_096, 12, 5
+TABLES, STEPS, ROUNDS = 4_096, 10, 5
+GAMES = {
+    "a series": {"episode": "series"},
+    "single hands, `same_step`": {"episode": "hand", "autoreset_mode": "same_step"},
+}
 HANDS = 50
 STYLES = (
     "expert:caution=-4",
@@ -36,9 +40,9 @@ STYLES = (
 TO_TELL_APART = ("greedy:knock_at=19", "greedy:knock_at=30", "expert", *STYLES[:2], *STYLES[3:5], STYLES[7], STYLES[10])
 
 
-def _timer(opponents: Any) -> Callable[[], float]:
+def _timer(opponents: Any, game: dict[str, str]) -> Callable[[], float]:
     """Returns a function that replays some steps of `expert` against these, and gives the CPU time."""
-    envs: Any = gym.make_vec("ScatHand-v0", TABLES, opponents=opponents, autoreset_mode="same_step", copy=False)
+    envs: Any = gym.make_vec("Scat-v0", TABLES, opponents=opponents, copy=False, **game)
     learner, actions = load("expert"), []
     envs.reset(seed=SEED)
     for _ in range(STEPS):
@@ -58,31 +62,35 @@ def _timer(opponents: Any) -> Callable[[], float]:
 def speed() -> None:
     """A mixture is set against the mean time of its members as the one fixed rival, kind by kind."""
     kinds: dict[str, Callable[[int], Any]] = {
-        "scripted": lambda number: load("expert", caution=(number - 20) / 10),
+        "greedy": lambda number: load("greedy", knock_at=23 + (number + 2) % 5, appetite=-0.5 * (number % 2)),
+        "expert": lambda number: load("expert", caution=(number - 20) / 10),
         "networks": lambda number: load("champion"),  # each has its own copy of the weights
         "batched": lambda number: PolicyAgent(lambda seen: seen[:, :57]),
         "stateful": lambda number: Mixture(["greedy", "expert"]),
     }
     mixes = {
-        "40 scripted": {"scripted": 40},
-        "32 scripted, 8 networks": {"scripted": 32, "networks": 8},
+        "40 styles of `greedy`": {"greedy": 40},
+        "40 styles of `expert`": {"expert": 40},
+        "32 experts, 8 networks": {"expert": 32, "networks": 8},
         "40 networks": {"networks": 40},
-        "28 scripted, 8 networks, 2 batched in Python, 2 with state in Python": {
-            "scripted": 28,
+        "28 experts, 8 networks, 2 batched in Python, 2 with state in Python": {
+            "expert": 28,
             "networks": 8,
             "batched": 2,
             "stateful": 2,
         },
     }
-    timers = {kind: _timer(make(20)) for kind, make in kinds.items()}
+    rivals = {kind: make(20) for kind, make in kinds.items()}
     for name, mix in mixes.items():
-        timers[name] = _timer(Population([kinds[kind](each) for kind in mix for each in range(mix[kind])]))
-    rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
-    rows = []
-    for name, mix in mixes.items():
-        shares = [sum(times[kind] * mix[kind] / 40 for kind in mix) / times[name] for times in rounds]
-        rows.append([name, f"{statistics.median(shares):.0%}", f"{min(shares):.0%} to {max(shares):.0%}"])
-    publish("series.md", "speed", table(["members", "speed", f"range of {ROUNDS} rounds"], rows))
+        rivals[name] = Population([kinds[kind](each) for kind in mix for each in range(mix[kind])])
+    rows = [[name] for name in mixes]
+    for game in GAMES.values():
+        timers = {name: _timer(rival, game) for name, rival in rivals.items()}
+        rounds = [{name: timer() for name, timer in timers.items()} for _ in range(ROUNDS)]
+        for row, (name, mix) in zip(rows, mixes.items(), strict=True):
+            shares = [sum(times[kind] * mix[kind] / 40 for kind in mix) / times[name] for times in rounds]
+            row.append(f"{statistics.median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})")
+    publish("series.md", "speed", table(["members", *GAMES], rows))
 
 
 def styles(series: int = 2_000) -> None:

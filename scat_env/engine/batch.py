@@ -9,12 +9,13 @@ from ..cards import NUM_ACTIONS, PASS
 from .dealing import ONLY_PASS, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel, rule
-from .memory import address_of
+from .memory import address_of, array_at
 from .moves import play
 from .native import call_address, lowest_bit, prefetch, prefetch_start, write_bits
+from .policies import BLOCK_ROWS
 from .recalling import encode_turns
 from .sets import has
-from .state import CALLER, OVER, PUBLIC, TABLE, SeatView, Struct
+from .state import CALLER, OVER, PUBLIC, SETTLED, TABLE, SeatView, Struct
 from .turns import agent_to_move, callers_moves, callers_seat, draw_rivals, is_finished, run_policies
 
 # The stages of `advance`. Agents play between the first two and the rest, which wait for them.
@@ -129,6 +130,14 @@ def _show(table: Struct, log: Array, options: Struct, observed: Observed, row: i
         observed.losses[row, other] = public.seats[other].last_loss
 
 
+@rule
+def _prefetch(tables: Array, logs: Array, row: int) -> None:
+    """The observations push the tables out of the cache."""
+    prefetch_start(tables[row], _OWN_PART)
+    prefetch_start(tables[row].public, _PUBLIC_PART)
+    prefetch(logs[row], 0)
+
+
 @kernel
 def advance(
     first: int,
@@ -142,13 +151,14 @@ def advance(
     """Take these tables through the stages. Returns REPLACED and WAITING, where they apply."""
     batch, observed, feedback = Batch(*given), Observed(*to_observe), Feedback(*to_feed_back)
     tables, logs, options, report = batch.tables, batch.logs, batch.options[0], 0
+    movers = array_at(options.movers, len(tables), np.int16)  # so that tables at rest stay out of the cache
     for start in range(first, stop, options.span):
         end = min(start + options.span, stop)
         for row in range(start, end):
-            table, log, ahead = tables[row], logs[row], tables[row + _AHEAD]
-            prefetch_start(ahead, _OWN_PART)  # the observations push the tables out of the cache
-            prefetch_start(ahead.public, _PUBLIC_PART)
-            prefetch(logs[row + _AHEAD], 0)
+            if stages & RESUME and movers[row] == SETTLED:
+                continue
+            table, log = tables[row], logs[row]
+            _prefetch(tables, logs, row + _AHEAD)
             if stages & MOVE:
                 feedback.replaced[row] = not table.closed and _move(table, log, actions[row])
                 report |= REPLACED * feedback.replaced[row]
@@ -156,19 +166,21 @@ def advance(
                 start_episode(table, log, batch.setup[0])
                 if options.draws:
                     draw_rivals(table, options.draws)
-            if agent_to_move(table) != CALLER:
+            movers[row] = agent_to_move(table)
+            if movers[row] != CALLER:
                 run_policies(table, log, batch.policies, options.allowance)
+                movers[row] = agent_to_move(table)
         if options.address:
             block = address_of(tables[start:]), end - start, address_of(logs[start:]), logs.shape[1]
-            call_address(options, (*block, address_of(batch.policies), len(batch.policies)))
+            agents = address_of(movers[start:]), address_of(batch.policies), len(batch.policies)
+            call_address(options, (*block, *agents))
         for row in range(start, end):
-            table = tables[row]
-            if stages & RESUME and not table.waiting:
+            if movers[row] != CALLER:
+                report |= WAITING * (movers[row] != SETTLED)
                 continue
-            table.waiting = agent_to_move(table) != CALLER
-            if table.waiting:
-                report |= WAITING
-                continue
+            table, movers[row] = tables[row], SETTLED
+            if options.span > BLOCK_ROWS:
+                _prefetch(tables, logs, row + _AHEAD)
             if stages & PAY:
                 _pay(table, options.time_limit, feedback, row)
             if stages & SHOW or (stages & SHOW_CLOSED and table.closed):

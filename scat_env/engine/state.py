@@ -21,6 +21,7 @@ HALVES_PER_POINT = 2  # three of a kind may score 30.5
 THIRTY_ONE = MAX_SCORE * HALVES_PER_POINT
 NO_CARD = NOBODY = -1
 CALLER = -1  # in place of an agent: whoever calls `step` plays this seat
+SETTLED = -2  # in place of the agent to move: the caller has been paid and shown this table
 LEAST_ACTIONS = 32  # that a log row with a past has room for, in each of its two hands
 
 PHASES = ("throw_down", "show", "draw", "discard", "over")
@@ -112,7 +113,6 @@ TABLE = struct(
     stacked="i1",  # how many cards at the top of the stock were handed in
     moved="?",  # the caller has moved and awaits its reward
     closed="?",  # the caller has been told that the episode is over
-    waiting="?",  # an agent must move before the caller is paid or shown anything
     stock=("i1", NUM_CARDS),  # the top is at stock_size - 1
     seats=(PRIVATE_SEAT, MAX_PLAYERS),
     public=PUBLIC,
@@ -127,6 +127,7 @@ OPTIONS = struct(  # how a batch is played
     address="i8",  # of `blocks.block_server()`, or 0 where no policy needs it
     past_encoder=ADDRESS,  # 0 where the layout has no past
     draws="i8",  # the address of the DRAW structs, or 0 where no population is seated
+    movers="i8",  # the address of an int16 for each table: the agent that it waits for, CALLER or SETTLED
     start="i8",  # where the observation's standard part begins
     memory="?",
     recall="?",

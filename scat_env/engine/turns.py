@@ -127,20 +127,21 @@ def first_refused(tables: Array, actions: Array, must_be_legal: bool) -> int:
 
 
 @kernel
-def find_waiting(tables: Array, ends: Array, rows: Array, seats: Array) -> None:
+def find_waiting(tables: Array, movers: Array, ends: Array, rows: Array, seats: Array) -> None:
     """List the tables at which an agent is to move, agent by agent. `ends` gets where each agent's end."""
     for agent in range(len(ends)):
         ends[agent] = 0
     for row in range(len(tables)):
-        agent = agent_to_move(tables[row])
-        if agent != CALLER:
-            ends[agent] += 1
+        if movers[row] >= 0:
+            movers[row] = agent_to_move(tables[row])
+            if movers[row] != CALLER:
+                ends[movers[row]] += 1
     start = 0
     for agent in range(len(ends)):
         ends[agent], start = start, start + ends[agent]
     for row in range(len(tables)):
-        agent = agent_to_move(tables[row])
-        if agent != CALLER:
+        agent = movers[row]
+        if agent >= 0:
             rows[ends[agent]], seats[ends[agent]] = row, tables[row].public.to_move
             ends[agent] += 1
 

@@ -57,7 +57,7 @@ _NO_ACTIONS = np.zeros(0, np.int64)
 _NO_FEEDBACK = Feedback.empty(0, 0)
 _MOVES_AT_ONCE = 2**17  # by compiled agents, at all tables: networks make them well within a second
 _PASSES_PER_LOOK = 256  # for a stalemate
-_OF_THIS_PROCESS = ("_compiled", "_policies", "_batch", "_advance")  # they hold addresses
+_OF_THIS_PROCESS = ("_compiled", "_policies", "_batch", "_advance", "_movers")  # they hold addresses
 _LOOPS: dict[bool, Callable[..., int]] = {}  # by `compact`
 _NO_LIMIT = 2**62
 _OBSERVATIONS_ALIVE = 3  # the caller's last, the new one, and the final one of an episode
@@ -156,6 +156,7 @@ class Tables:
         self._options["past_encoder"]["address"] = (
             past_encoder(self.compact).address if self.layout.past else 0
         )
+        self._options["movers"] = self._movers.ctypes.data
         self._may_refuse = WITH_PAST in self._policies["kind"]
         self._connect_notes()
         self._batch = Batch(self.state, self.logs, self._policies, setup_from(self.rules), self._options)
@@ -165,6 +166,11 @@ class Tables:
         """Enough tables that each member of a population has about a block of them, if the threads allow."""
         blocks = min(len(self._drawn), -(-self.count // (BLOCK_ROWS * self.threads)))
         return min(blocks * BLOCK_ROWS, MAX_SPAN)
+
+    @functools.cached_property
+    def _movers(self) -> Array:
+        """Within a step, the agent that each table waits for."""
+        return np.zeros(self.count, np.int16)
 
     def _connect_notes(self) -> None:
         lacking = int(self._policies["note_count"].max(initial=0)) - self._notes.shape[2]
@@ -346,7 +352,7 @@ class Tables:
         edges: list[int] = []
         for index, seats in self._python_seats.items():
             if not (edges and self._drawn):  # a population has too many members to look again for each
-                find_waiting(self.state, ends, rows, seat_numbers)
+                find_waiting(self.state, self._movers, ends, rows, seat_numbers)
                 edges = [0, *ends.tolist()]
             if edges[index] < edges[index + 1]:
                 own = slice(edges[index], edges[index + 1])

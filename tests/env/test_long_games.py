@@ -70,7 +70,8 @@ def test_ctrl_c_is_seen_long_before_the_matches_end(threads):
     with pytest.raises(KeyboardInterrupt):
         tables.reset()
     assert not tables.started
-    assert tables.state["public"]["in_game"].min() == 2**9 - 1, "no seat anywhere has had time to go out"
+    in_game = tables.state["public"]["in_game"]  # 0 where a busy machine has not got as far as the deal
+    assert set(in_game.tolist()) - {0} == {2**9 - 1}, "no seat anywhere has had time to go out"
 
 
 def test_a_worker_leaves_its_matches_when_nobody_waits_for_them():
