@@ -55,8 +55,9 @@ def reward_trials(deals: int, rules: Rules) -> int:
 
     Lives that a whole table loses, as to a 31, cancel over a deal's games, so a deal counts as nearly one
     trial for each seat. The reward for a win is a share of games, which has no such help.
+    Each hand of a series is a trial too.
     """
-    return deals * (rules.num_players - 1) if rules.reward == "lives" else deals
+    return deals * (rules.hands or 1) * (rules.num_players - 1) if rules.reward == "lives" else deals
 
 
 def allowing_for_unseen(ends: Limits, mean: float, limits: Limits, trials: int, risk: float = RISK) -> Limits:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scat_env import NUM_ACTIONS, AgentError, Game, Rules, View, ViewBatch, action_text
+from scat_env import NUM_ACTIONS, AgentError, Game, Population, Rules, View, ViewBatch, action_text
 from scat_env.arrays import Array
 from scat_env.cards import parse_action
 from scat_env.contracts import Method, Promise, Resettable, abilities, all_promise
@@ -37,6 +37,8 @@ class Questioner:
         self._rng = np.random.default_rng(0)
         if able.moves_by is Method.STATEFUL:
             raise self._refusal("it keeps state")
+        if isinstance(agent, Population):
+            raise self._refusal("it is a population; for single hands, a scat_agents.Mixture is the same rival")
         # As at a table: an agent that decides in batches has no state, and any other gets a copy.
         self._may_keep_state = able.moves_by is Method.PLAIN
         self._state: bytes | None = None

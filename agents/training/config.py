@@ -38,3 +38,12 @@ class Config(LearnerConfig, _Versioned):
     def _refuse_other_formats(cls, given: Any) -> Any:
         require_format("the config", given.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
         return given
+
+    @model_validator(mode="after")
+    def _evaluate_fewer_series(self) -> "Config":
+        """Unless they are set, the evaluations of a series have as many hands as those of single hands."""
+        if hands := self.all_rules[0].hands:
+            unset = {"games", "final_games"} - self.evaluation.model_fields_set
+            fewer = {name: -(-getattr(self.evaluation, name) // hands) for name in unset}
+            vars(self)["evaluation"] = self.evaluation.model_copy(update=fewer)
+        return self

@@ -6,6 +6,8 @@ import pytest
 from scat_agents import load, sample_state
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.report import results_json, results_table
+from scat_agents.exact import exploitability
+from scat_agents.training.config_file import find_config, read_config
 from scat_env import DRAW_STOCK, KNOCK, TAKE_DISCARD, AllSeatsEnv, Game, Rules, ViewBatch, score
 from scat_env.cards import NUM_RANKS, RANK_POINTS
 from scat_env.records import read_records
@@ -164,3 +166,15 @@ def test_a_network_keeps_its_state_between_hands_only_if_it_was_trained_to(train
     for seen, first in ((view, True), (game.view(view.seat), False)):
         blank, used = agent.act_with_states(ViewBatch.of([seen] * 2), [None, np.ones((2, 1, 4), np.float32)])[1]
         assert np.allclose(blank, used) == (first and trained_on != SERIES)
+
+
+def test_a_population_has_no_exact_best_response():
+    with pytest.raises(ValueError, match="it is a population"):
+        exploitability({"greedy": 1, "random": 1}, "tiny")
+
+
+def test_a_run_on_series_is_evaluated_on_as_many_hands_as_any():
+    changes = {"game.episode": "series", "network.memory": "last_hand", "network.kind": "mlp"}
+    config = read_config(find_config("default"), changes | {"evaluation.games": 30})
+    assert (config.evaluation.games, config.evaluation.final_games) == (30, 2_000)
+    assert (config.all_rules[0].hands, config.network.memory) == (50, "last-hand")
