@@ -37,7 +37,7 @@ class Rules:
         stand_pat: Whether the other players may pass after a knock.
         ranks: The ranks in the deck.
         suits: How many suits the deck has.
-        episode: What one episode is: a `"match"`, a `"hand"`, or a `"series"` of hands in which nobody goes out.
+        episode: A `"match"`, a `"hand"`, or a `"series"` of hands in which nobody goes out.
         reward: `"win"` or `"lives"`. None means `"win"` for a match, and otherwise `"lives"`.
         hands: The length of a series, from 1 to 10,000. None means 50, and any other episode needs None.
 

@@ -7,7 +7,15 @@ from .changing import CounterAgent, SwitcherAgent
 from .expert import CautiousAgent, ExpertAgent, RecklessAgent
 from .simple import GreedyAgent, RandomAgent
 
-__all__ = ["CounterAgent", "SwitcherAgent", "CautiousAgent", "ExpertAgent", "GreedyAgent", "RandomAgent", "RecklessAgent"]
+__all__ = [
+    "CautiousAgent",
+    "CounterAgent",
+    "ExpertAgent",
+    "GreedyAgent",
+    "RandomAgent",
+    "RecklessAgent",
+    "SwitcherAgent",
+]
 
 BY_NAME: dict[str, Callable[..., Any]] = {
     "random": RandomAgent,

@@ -21,8 +21,8 @@ class Population:
     """Agents of which each seat draws one for each episode, from its table's own random stream.
 
     Args:
-        members: Agents and their weights, or a list of equally likely ones. An agent is an object, or anything
-            that `scat_agents.load` accepts. One of weight 0 is left out, and a population gives its members.
+        members: Agents and their weights, or a list of equally likely ones. An agent is anything that
+            `scat_agents.load` accepts. One of weight 0 is left out, and a population gives its members.
         name: What results call it.
 
     Attributes:
