@@ -37,7 +37,15 @@ STYLES = (
     "switcher",
     "counter",
 )
-TO_TELL_APART = ("greedy:knock_at=19", "greedy:knock_at=30", "expert", *STYLES[:2], *STYLES[3:5], STYLES[7], STYLES[10])
+TO_TELL_APART = (
+    "greedy:knock_at=19",
+    "greedy:knock_at=30",
+    "expert",
+    *STYLES[:2],
+    *STYLES[3:5],
+    STYLES[7],
+    STYLES[10],
+)
 
 
 def _timer(opponents: Any, game: dict[str, str]) -> Callable[[], float]:
@@ -106,7 +114,14 @@ def styles(series: int = 2_000) -> None:
 
 def _sights(seed: int, count: int, hands: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """`[hand, table]`: the past as `expert` first sees it after so many hands; and each table's rival."""
-    envs: Any = gym.make_vec("ScatSeries-v0", count, opponents=Population(TO_TELL_APART), name_opponents=True, autoreset_mode="disabled", copy=False)
+    envs: Any = gym.make_vec(
+        "ScatSeries-v0",
+        count,
+        opponents=Population(TO_TELL_APART),
+        name_opponents=True,
+        autoreset_mode="disabled",
+        copy=False,
+    )
     (observations, info), learner = envs.reset(seed=seed), load("expert")
     width = observation_layout(2, "last-hand")["hand"].start
     seen, waiting = np.zeros((len(hands), count, width), np.float32), np.ones((len(hands), count), bool)

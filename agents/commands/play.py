@@ -6,14 +6,14 @@ from pathlib import Path
 
 from scat_env import SMALL_GAMES, Game, Population, Rules
 from scat_env.records.recording import record_of
-from scat_env.runtime.population import members_drawn
 from scat_env.render.words import seat_names
+from scat_env.runtime.population import members_drawn
 
 from ..loading import load
 from ..terminal.match import PERSONS_SEAT, play_match
 from ..terminal.players import Bot, Coach, Person, Quit
 from ..terminal.screen import Screen
-from .arguments import add_episode_arguments, INTERRUPTED, asked_rules, count, setting
+from .arguments import INTERRUPTED, add_episode_arguments, asked_rules, count, setting
 from .outputs import added_text, record_file
 
 _SEEDS = 1_000_000  # short enough to type again

@@ -38,7 +38,9 @@ class Questioner:
         if able.moves_by is Method.STATEFUL:
             raise self._refusal("it keeps state")
         if isinstance(agent, Population):
-            raise self._refusal("it is a population; for single hands, a scat_agents.Mixture is the same rival")
+            raise self._refusal(
+                "it is a population; for single hands, a scat_agents.Mixture is the same rival"
+            )
         # As at a table: an agent that decides in batches has no state, and any other gets a copy.
         self._may_keep_state = able.moves_by is Method.PLAIN
         self._state: bytes | None = None

@@ -8,7 +8,6 @@ import torch
 
 from scat_env import Rules, View, ViewBatch
 from scat_env.arrays import Array
-
 from scat_env.surface import THROWING, structs_of
 
 from .inputs import Inputs
@@ -65,7 +64,9 @@ class RecurrentAgent(StatefulPlayer):
         self.check_rules(views.rules)
         layers, _, units = self.policy.lstm_hidden_state_shape
         blank, device = np.zeros((2, layers, units), np.float32), self.policy.device
-        before = np.stack([blank if state is None else state for state in self._carried(views, states)], axis=2)
+        before = np.stack(
+            [blank if state is None else state for state in self._carried(views, states)], axis=2
+        )
         observations = self.inputs.frame(views)
         with torch.inference_mode():
             state = tuple(as_tensor(self.policy, before))

@@ -207,7 +207,9 @@ def read_weights(file: Path) -> Weights | MixedWeights:
             if details.get("kind") != "mixture":
                 return _weights_in(stored, details)
             members = enumerate(details["members"])
-            networks = [None if own is None else _weights_in(stored, own, f"{place}.") for place, own in members]
+            networks = [
+                None if own is None else _weights_in(stored, own, f"{place}.") for place, own in members
+            ]
             return MixedWeights(networks, details["shares"])
     except (safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
@@ -236,5 +238,7 @@ def _weights_in(stored: Any, details: dict[str, Any], prefix: str = "") -> Weigh
         {name: tuple(stored.get_slice(prefix + name).get_shape()) for name in sorted(names)}, network, inputs
     )
     with np.errstate(over="ignore"):  # what is too large for single precision is refused as infinite
-        arrays = {name: stored.get_tensor(prefix + name).astype(np.float32, copy=False) for name in sorted(names)}
+        arrays = {
+            name: stored.get_tensor(prefix + name).astype(np.float32, copy=False) for name in sorted(names)
+        }
     return Weights(network, arrays, inputs, rules, details["temperature"])

@@ -50,5 +50,3 @@ class RememberingAgent(ABC):
     @abstractmethod
     def compiled_policy(self) -> RememberingPolicy:
         """The result of `make_remembering_policy`, with as many notes as `notes` says."""
-
-

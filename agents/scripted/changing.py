@@ -154,11 +154,15 @@ class CounterAgent(RememberingAgent):
         listed = bounds if isinstance(bounds, list | tuple) else [bounds]
         self.bounds = [real_number("each of bounds", bound, 0, 1) for bound in listed]
         if len(self.bounds) != len(self.styles) - 1 or self.bounds != sorted(set(self.bounds)):
-            raise ValueError(f"{len(self.styles)} styles need {len(self.styles) - 1} rising bounds, not {bounds!r}")
+            raise ValueError(
+                f"{len(self.styles)} styles need {len(self.styles) - 1} rising bounds, not {bounds!r}"
+            )
 
     def check_rules(self, rules: Rules) -> None:
         for style in self.styles:
             check_can_play(style, rules)
 
     def compiled_policy(self) -> RememberingPolicy:
-        return make_remembering_policy(choose_by_rivals, [self.rate, *self.bounds], self.notes, _policies(self.styles))
+        return make_remembering_policy(
+            choose_by_rivals, [self.rate, *self.bounds], self.notes, _policies(self.styles)
+        )

@@ -17,7 +17,6 @@ from .policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON, MAX_SPAN, POLICY, ask_for
 from .state import OPTIONS, TABLE, VIEW, Struct
 from .turns import LEAST_ALLOWANCE, agent_to_move, copy_view, is_legal, run_policies
 
-
 _WEIGHTS_IN_A_LINE, _MOST_PREFETCHED = 16, 96 * 1024  # of the cache; and what a core's own can hold
 _MOVES_IN_A_ROW = 4  # by one policy, such as a draw and its discard, while its weights are in the cache
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..engine.state import CALLER, DRAW
 from ..engine.single import draw_for_one
-from .game import Game
+from ..engine.state import CALLER, DRAW
 from ..rules import Rules
+from .game import Game
 from .seating import Seating, agent_name, check_can_play, resolve_agent
 
 MAX_MEMBERS = 1_000
@@ -121,6 +121,9 @@ def members_drawn(opponents: Sequence[Any], rules: Rules, seed: int) -> list[Any
     for agent in cast.agents:
         check_can_play(agent, rules)
     tables, seats = Game(rules, seed)._tables, slice(1, rules.num_players)
-    tables["seats"]["agent"][0, seats], tables["seats"]["pool"][0, seats] = range(len(opponents)), cast.pools[0, 1:]
+    tables["seats"]["agent"][0, seats], tables["seats"]["pool"][0, seats] = (
+        range(len(opponents)),
+        cast.pools[0, 1:],
+    )
     draw_for_one(tables, cast.draws)
     return [cast.agents[place] for place in tables["seats"]["agent"][0, seats]]

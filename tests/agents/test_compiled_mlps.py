@@ -96,6 +96,8 @@ def test_a_mixture_is_exported_whole(env, tmp_path):
     again = load(tmp_path / "mixture.safetensors")
     assert again.weights == pytest.approx([0.1, 0.2, 0.3, 0.4])
     for ours, theirs in zip(mixture.members, again.members, strict=True):
-        assert (ours.action_probabilities_batch(env.views()) == theirs.action_probabilities_batch(env.views())).all()
+        assert (
+            ours.action_probabilities_batch(env.views()) == theirs.action_probabilities_batch(env.views())
+        ).all()
     with pytest.raises(ValueError, match="no network"):
         weights_of(Mixture(["greedy"]))

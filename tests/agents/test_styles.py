@@ -60,7 +60,10 @@ def points_thrown(spec, views):
 def test_feeding_and_tells_show_in_the_discards(views):
     discards = ViewBatch.of([view for view in views if view.phase == "discard" and view.knocker is None])
     assert points_thrown("expert:starve=-2", discards).mean() > points_thrown("expert", discards).mean() + 0.5
-    kept = [score(set(view.hand) - {card}) for view, card in zip(discards, load("greedy").act_batch(discards), strict=True)]
+    kept = [
+        score(set(view.hand) - {card})
+        for view, card in zip(discards, load("greedy").act_batch(discards), strict=True)
+    ]
     strong, usual = np.array(kept) >= 20, points_thrown("greedy", discards)  # the lowest that it can
     for spec, changes in (("greedy:tell=1", strong), ("greedy:tell=-1", ~strong)):
         raised = points_thrown(spec, discards) - usual
@@ -76,7 +79,11 @@ def test_one_that_counts_no_cards_ignores_those_that_are_gone(views):
 
 
 @pytest.mark.parametrize(
-    "spec", ["expert:mistakes=0.2,bluff=0.25,feint=0.5,tell=0.5", "switcher:styles=['random','greedy:bluff=0.5'],every=2"]
+    "spec",
+    [
+        "expert:mistakes=0.2,bluff=0.25,feint=0.5,tell=0.5",
+        "switcher:styles=['random','greedy:bluff=0.5'],every=2",
+    ],
 )
 def test_the_stated_probabilities_are_those_of_the_moves(views, spec):
     agent, some = load(spec), ViewBatch.of([views[row] for row in range(200)])
@@ -95,7 +102,10 @@ def test_a_switcher_plays_each_hand_in_its_style():
 
 
 def test_a_counter_changes_its_style_for_a_rival_that_knocks_often():
-    rules, counter = Rules(episode="series", hands=12), load("counter", styles=["expert", "greedy:knock_at=31"])
+    rules, counter = (
+        Rules(episode="series", hands=12),
+        load("counter", styles=["expert", "greedy:knock_at=31"]),
+    )
     for rival, style in (("greedy:knock_at=31", "expert"), ("greedy:knock_at=0", "greedy:knock_at=31")):
         ours, fixed = (evaluate(each, rival, rules, games=40).by_hand for each in (counter, style))
         assert ours[-1] == fixed[-1] and (ours == fixed) == (style == "expert")
@@ -132,7 +142,9 @@ def test_the_reward_by_hand_is_that_of_the_records(tmp_path):
     assert evaluate("expert", "random", games=2).by_hand is None
 
 
-@pytest.mark.parametrize(("spec", "game"), [("champion", {}), ("search:prior=greedy,budget=16", {}), ("nash", {"rules": "tiny"})])
+@pytest.mark.parametrize(
+    ("spec", "game"), [("champion", {}), ("search:prior=greedy,budget=16", {}), ("nash", {"rules": "tiny"})]
+)
 def test_an_agent_for_single_hands_plays_a_series_as_those(spec, game):
     """The first hand of a series has the cards and the chances of the single hand with that seed."""
     hand, series = (AllSeatsEnv(1, episode=episode, **game).rules for episode in ("hand", "series"))
@@ -157,14 +169,18 @@ def test_a_network_keeps_its_state_between_hands_only_if_it_was_trained_to(train
 
     from scat_env.sb3 import ScatVecEnv
 
-    model = RecurrentPPO("MlpLstmPolicy", ScatVecEnv(1), policy_kwargs={"lstm_hidden_size": 4}, seed=0, device="cpu")
+    model = RecurrentPPO(
+        "MlpLstmPolicy", ScatVecEnv(1), policy_kwargs={"lstm_hidden_size": 4}, seed=0, device="cpu"
+    )
     agent, game, greedy = load(model), Game(SERIES, 0), load("greedy")
     agent.trained_rules = trained_on
     while (view := game.view(game.to_move)).hands < 1:
         game.step(greedy.act(view))
     game.step(DRAW_STOCK)
     for seen, first in ((view, True), (game.view(view.seat), False)):
-        blank, used = agent.act_with_states(ViewBatch.of([seen] * 2), [None, np.ones((2, 1, 4), np.float32)])[1]
+        blank, used = agent.act_with_states(ViewBatch.of([seen] * 2), [None, np.ones((2, 1, 4), np.float32)])[
+            1
+        ]
         assert np.allclose(blank, used) == (first and trained_on != SERIES)
 
 

@@ -42,7 +42,10 @@ def past_table(pieces):
     slices, lines = block_slices(pieces), [row("offset", "size", "name", "meaning"), "|---|---|---|---|"]
     for name, size, meaning, _ in pieces:
         if name == "last_turn_1":
-            size, meaning = slices["knocks"].start - slices[name].start, "the same for its five turns before that"
+            size, meaning = (
+                slices["knocks"].start - slices[name].start,
+                "the same for its five turns before that",
+            )
             lines.append(row(slices[name].start, size, f"`{name}` … `last_turn_5_points`", meaning))
         elif not re.match("last_turn_[1-5]", name):
             lines.append(row(slices[name].start, size, f"`{name}`", meaning))

@@ -53,7 +53,9 @@ class Compiled(RememberingAgent):
 
 
 def mixed():
-    return Population(["greedy", "random", "champion", "champion:temperature=1", Plain(), Stateful(), Compiled()])
+    return Population(
+        ["greedy", "random", "champion", "champion:temperature=1", Plain(), Stateful(), Compiled()]
+    )
 
 
 @pytest.mark.parametrize("players", [2, 4])
@@ -100,7 +102,10 @@ def test_the_named_rival_is_the_one_that_plays():
         assert members_drawn([population], env.unwrapped.rules, seed)[0] is population.members[place]
         if place not in met:
             met.add(place)
-            ours, fixed = (gym_sights(seed, 40, opponents=each, **SERIES) for each in (population, population.members[place]))
+            ours, fixed = (
+                gym_sights(seed, 40, opponents=each, **SERIES)
+                for each in (population, population.members[place])
+            )
             end = [sight.ended for sight in fixed].index(True) + 1
             assert ours[:end] == fixed[:end]
     assert len(met) >= 6
@@ -130,7 +135,10 @@ def test_a_pickled_env_goes_on_with_its_rivals_and_their_notes():
 
 def test_an_ending_names_the_rival_of_the_episode_that_ended():
     options = {"opponents": {"greedy": 1, "random": 1}, "name_opponents": True, "episode": "hand"}
-    vector, sb3 = gym.make_vec("Scat-v0", 40, autoreset_mode="same_step", **options), ScatVecEnv(40, seed=0, **options)
+    vector, sb3 = (
+        gym.make_vec("Scat-v0", 40, autoreset_mode="same_step", **options),
+        ScatVecEnv(40, seed=0, **options),
+    )
     (observations, info), changes = vector.reset(seed=0), 0
     sb3.reset()
     for _ in range(10):
@@ -156,7 +164,9 @@ def test_populations_nest_and_may_fill_only_some_seats():
     inner = Population(["greedy", "random"])
     outer = load({inner: 2, "expert": 2})
     assert (outer.names, outer.weights.tolist()) == (["greedy", "random", "expert"], [0.25, 0.25, 0.5])
-    envs = gym.make_vec("Scat-v0", 30, num_players=4, opponents=[inner, "cautious", outer], name_opponents=True)
+    envs = gym.make_vec(
+        "Scat-v0", 30, num_players=4, opponents=[inner, "cautious", outer], name_opponents=True
+    )
     seated = envs.reset(seed=0)[1]["opponents"].T
     assert list(map(set, seated)) == [set(inner.names), {"cautious"}, set(outer.names)]
 

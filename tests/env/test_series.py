@@ -20,7 +20,11 @@ SERIES = {"episode": "series", "hands": 4}
 
 
 def test_the_options():
-    assert (Rules(episode="series").hands, Rules(episode="series").reward, Rules().hands) == (50, "lives", None)
+    assert (Rules(episode="series").hands, Rules(episode="series").reward, Rules().hands) == (
+        50,
+        "lives",
+        None,
+    )
     assert gym.make("ScatSeries-v0", hands=7).unwrapped.rules == Rules(episode="series", hands=7)
     assert AllSeatsEnv(1, rules=Rules(**SERIES), episode="match").rules == Rules()
     for options, complaint in [
@@ -75,7 +79,11 @@ def test_the_old_vector_is_that_of_a_single_hand_and_ends_the_new_one():
         if not view.history:
             cards = env._game.cards
             order = [cards[(view.dealer + 1 + place) % 3][lap] for lap in range(3) for place in range(3)]
-            single = Game(Rules(num_players=3, episode="hand"), 0, {"deck": [*order, view.upcard], "dealer": view.dealer})
+            single = Game(
+                Rules(num_players=3, episode="hand"),
+                0,
+                {"deck": [*order, view.upcard], "dealer": view.dealer},
+            )
         old = single.view(view.seat).observation()
         assert np.array_equal(view.observation(), old)
         assert np.array_equal(env.observe(env.agent_selection)["observation"][-len(old) :], old)

@@ -11,7 +11,6 @@ from ...evaluation import evaluate
 from ...exact import exploitability
 from ...jobs import JsonObject, Output
 from ...jobs.inputs import require_unchanged
-from ...learners.settings import BUILT_IN
 from ...storage import require_format
 from ...training.config import Config
 from ...training.folder import CONFIG_FILE, describe_run, library_versions
