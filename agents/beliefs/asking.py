@@ -9,7 +9,16 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES
 from scat_env.contracts import Method, abilities
 from scat_env.runtime.seating import check_can_play
-from scat_env.surface import VIEW, kernel, legal_moves, log_row_of, new_tables, nth_member, public_of, structs_of
+from scat_env.surface import (
+    VIEW,
+    kernel,
+    legal_moves,
+    log_row_of,
+    new_tables,
+    nth_member,
+    public_of,
+    structs_of,
+)
 
 from ..base import sample_actions
 from ..exact.questions import Questioner

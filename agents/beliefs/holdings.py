@@ -25,7 +25,7 @@ class NoHandFits(ValueError):
 
 
 class Belief:
-    """The chance of each way in which the rivals' cards may lie. `belief` makes one.
+    """The chance of each way in which the rivals' cards may lie. `belief` makes one from a `view`.
 
     `deals[row, seat]` is a set of cards, as the bits of an integer, and `chances[row]` is that row's chance.
     `exact` says whether the rows are all the possibilities, or a sample. `rivals` lists their seats.
@@ -80,7 +80,7 @@ class Belief:
 
 
 def belief(view: View, model: Any = "champion", *, samples: int = SAMPLES, seed: int = 0) -> Belief:
-    """The chances of the rivals' hands, given this view and that they play like `model`.
+    """Return the chances of the rivals' hands, given this `view` and that they play like `model`.
 
     `model` is a RivalModel, or an agent or spec to make one of. With one rival the result is exact. With
     more it is `samples` whole deals, drawn with `seed`. Raises ValueError once the game is over.

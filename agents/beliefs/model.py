@@ -17,7 +17,7 @@ from scat_env.arrays import Array
 from scat_env.cards import HAND_SIZE, NUM_CARDS, members
 from scat_env.rules import turn_order
 from scat_env.runtime.seating import agent_name, resolve_agent
-from scat_env.surface import NO_CARD, THIRTY_ONE
+from scat_env.surface import NO_CARD, THIRTY_ONE, log_size
 
 from .asking import Player, card_set, table_of
 from .past import moves_played, public_past, score_all
@@ -48,11 +48,12 @@ class RivalModel:
     def __init__(self, agent: Any = "champion", noise: float = NOISE) -> None:
         if isinstance(noise, bool) or not isinstance(noise, numbers.Real) or not 0 <= float(noise) <= 1:
             raise ValueError(f"noise must be a number from 0 to 1, not {noise!r}")
-        self.agent, self.noise = resolve_agent(agent), float(noise)
-        self.name = agent_name(self.agent)
+        self.agent: Any = resolve_agent(agent)
+        self.name: str = agent_name(self.agent)
+        self.noise: float = float(noise)
         self._players: dict[Rules, Player] = {}
         self._cache: dict[Any, Weighted] = {}
-        self._cached_bytes = 0
+        self._cached_bytes: int = 0
 
     def player(self, rules: Rules) -> Player:
         if rules not in self._players:
@@ -62,7 +63,7 @@ class RivalModel:
     def weigh(self, view: View, seat: int) -> Weighted:
         """The hands that `seat` may hold as far as everybody knows, with weights on no fixed scale."""
         hand = _Hand(view, seat, self.player(view.rules), self.noise)
-        key = view.rules, seat, hand.past[:1].tobytes()
+        key = view.rules, seat, hand.past[:1].tobytes(), hand.logs[0, log_size(view.rules) :].tobytes()
         state, done = None, 0
         for _, end in reversed(hand.turns):
             if state := self._cache.get((key, hand.actions[:end].tobytes())):

@@ -20,13 +20,22 @@ MAX_BUDGET = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class MoveValues:
-    """The arrays follow `moves`, the legal actions. A value is the mean reward in lives for this hand."""
+    """What each legal move is worth to the seat that is to move.
+
+    Attributes:
+        moves: The legal actions. The arrays are in this order.
+        values: The mean reward in lives for the present hand.
+        errors: The values' standard errors.
+        gap_errors: Those of each move's distance from the best, which was tried on the same cards.
+        exact: Whether the rest of the hand was enumerated, with this seat playing it perfectly.
+        belief: The belief that was searched.
+    """
 
     moves: tuple[int, ...]
     values: Array
-    errors: Array  # standard errors
-    gap_errors: Array  # those of each move's distance from the best, which was tried on the same cards
-    exact: bool  # the rest of the hand was enumerated, with this seat playing it perfectly
+    errors: Array
+    gap_errors: Array
+    exact: bool
     belief: Belief
 
     @property
@@ -46,11 +55,12 @@ def move_values(
 def move_values(
     views: Any, model: Any = "champion", policy: Any = None, *, budget: int = 500, seed: int = 0
 ) -> Any:
-    """The MoveValues for a view of the seat to move, or a list of them for many views.
+    """Return the MoveValues for a view of the seat to move, or a list of them for many `views`.
 
     The rivals play like `model`: a RivalModel, or an agent or spec to make one of. Each move is played out
     `budget` times, with the agent `policy` in this seat, or else the model's. Where little of a heads-up
-    hand is left, all of it is enumerated instead. Raises ValueError for a seat that is not to move.
+    hand is left, all of it is enumerated instead. `seed` fixes the samples.
+    Raises ValueError for a seat that is not to move.
     """
     budget, seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
     many = isinstance(views, Iterable) and not isinstance(views, str)

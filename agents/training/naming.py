@@ -11,7 +11,10 @@ from .config_file import find_config, read_config
 
 _OWN_ALGORITHM = Path(__file__).with_name("own_algorithm.toml")
 # What a packaged config held before it was retuned, so that a run of that time still resumes by its name.
-_EARLIER_SETTINGS = {"default": {"ppo.learning_rate": [0.004, 0.0], "ppo.ent_coef": [0.02, 0.0]}}
+_EARLIER_SETTINGS = {
+    "default": {"ppo.learning_rate": [0.004, 0.0], "ppo.ent_coef": [0.02, 0.0]},
+    "exploiter": {"ppo.ent_coef": [0.02, 0.0]},
+}
 
 
 @dataclass(frozen=True)

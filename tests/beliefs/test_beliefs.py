@@ -8,6 +8,7 @@ import pytest
 
 from scat_agents import load, sample_state, sample_states
 from scat_agents.beliefs import RivalModel, belief, move_values
+from scat_agents.beliefs.endgame import solve_endgame
 from scat_agents.exact.questions import Questioner
 from scat_agents.exact.response import play_out
 from scat_agents.exact.tree import PublicTree
@@ -33,7 +34,12 @@ def test_beliefs_and_values_are_the_exact_solvers(game, agent):
     rules, model, rng = SMALL_GAMES[game], RivalModel(agent, noise=0), np.random.default_rng(0)
     tree = PublicTree(rules, 0, rules.deck[1])
     walker, nodes, compared = play_out(tree, Questioner(model.agent, rules)), tree.vectors.nodes, 0
+    player, playable = model.player(rules), np.flatnonzero(tree.vectors.legal)
+    policy = np.zeros((tree.views, 4))
+    policy[playable] = player.policy(tree.view_batch(playable))
     for seat in range(2):
+        walker.value(seat, policy)
+        by_policy = walker.action_values.copy()
         walker.value(seat)
         for node in nodes[rng.permutation(np.flatnonzero(nodes["mover"] == seat))[:200]]:
             number = node["first_view"] + rng.integers(node["size"][seat])
@@ -58,6 +64,9 @@ def test_beliefs_and_values_are_the_exact_solvers(game, agent):
                 solved = walker.action_values[number, : len(found.moves)]  # times the chance of being here
                 scale = abs(solved).sum() / max(abs(found.values).sum(), 1e-9)
                 assert found.values * scale == pytest.approx(solved, abs=1e-12)
+                usual = solve_endgame(found.belief, player, player).usual
+                scale = scale or abs(by_policy[number]).sum() / max(abs(usual).sum(), 1e-9)
+                assert usual * scale == pytest.approx(by_policy[number, : len(usual)], abs=1e-12)
     assert compared >= 10
 
 
@@ -185,7 +194,7 @@ def test_nothing_follows_from_the_hidden_cards_or_from_the_cache(players):
 @pytest.mark.parametrize(
     "options",
     [
-        {"episode": "hand"},
+        {"episode": "series", "hands": 3},
         {"num_players": 3, "episode": "match", "reward": "win"},
         {"throw_down": True, "episode": "hand", "knock_penalty": 3},
         {"stock_out": "reshuffle", "ranks": "A 5 Q K", "suits": 2, "episode": "hand"},
@@ -229,7 +238,7 @@ def test_bad_input_is_refused_by_name():
         RivalModel("greedy", float("nan"))
     with pytest.raises(ValueError, match=r"one of \(1, 2\), not None"):
         belief(game.view(0), "greedy").cards()
-    with pytest.raises(AgentError, match="'search' cannot serve as a model"):
+    with pytest.raises(AgentError, match="greedy' cannot serve as a model"):
         move_values(game.view(0), "search:prior=greedy")
     while game.to_move is not None:
         game.step(game.legal_actions[-1])
