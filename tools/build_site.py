@@ -80,7 +80,12 @@ def tutorial(notebook: Path) -> str:
 def with_api_links(row: re.Match[str]) -> str:
     module = row["module"]
     names = NAME.sub(rf"[`\1`](api/{module}.md#{module}.\1)", row["names"])
-    return f"| [`{module}`](api/{module}.md) |{row['purpose']}|{names}|"
+    return f"- **[{module}](api/{module}.md)**, for {row['purpose'].strip()}:{names}"
+
+
+def api_index(text: str) -> str:
+    """The tables of public names as lists of links, which fit a phone."""
+    return re.sub(r"(?m)^\|.*\n", "", ROW.sub(with_api_links, text))
 
 
 def gather() -> None:
@@ -88,7 +93,7 @@ def gather() -> None:
     shutil.copytree(DOCS, GATHERED)
     for page in [*TOP_PAGES, *DOCS.glob("*.md")]:
         text = relinked(page.read_text("utf-8"), page)
-        write(place_of(page), ROW.sub(with_api_links, text) if page == API_PAGE else text)
+        write(place_of(page), api_index(text) if page == API_PAGE else text)
     for notebook in ROOT.glob("notebooks/*.ipynb"):
         write(place_of(notebook), tutorial(notebook))
     for module, names in public_names().items():

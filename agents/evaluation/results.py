@@ -81,16 +81,26 @@ def evaluate(
     record: RecordFile | str | os.PathLike[str] | None = None,
     reduce_variance: bool = False,
 ) -> Result:
-    """Return how `agent` fares in `games` games, dealt from `seed` and played on `threads` threads.
+    """Measure an agent by duplicate play: each deal is played once with the agent in each seat.
 
-    It plays `against` one rival in all the other seats, or a list of one for each, clockwise.
+    Args:
+        agent: An agent, or anything that `load` takes, such as a name, a run folder or an SB3 model.
+        against: One rival or population for all the other seats, or a list of one for each, clockwise.
+        rules: A `Rules` or a small game's name. The default is the game that the agent, or else a rival,
+            was trained on, or else one two-player hand.
+        games: The episodes to play, rounded up to whole deals.
+        seed: Fixes the deals.
+        threads: How many threads share the games. They change no result.
+        purpose: `"tuning"` deals other cards for the same seed. Use it for figures that steer a choice.
+        record: A file to which every game is added, in order.
+        reduce_variance: Take luck out of `returns`, `mean_reward` and `ci95`, with no bias. It plays the
+            same games and asks the agents nothing more, but costs about a millisecond a hand.
 
-    `rules` is a Rules or a small game's name. It defaults to those that the agent, or else a rival, was
-    trained on, or else to one heads-up hand.
-    `purpose="tuning"` deals other cards for the same seed: use it for figures that steer a choice.
-    Every game is added to the file `record`, in order.
-    `reduce_variance` takes luck out of `returns`, `mean_reward` and `ci95`, with no bias. It plays the same
-    games and asks the agents nothing more, but costs about a millisecond a hand.
+    Returns:
+        The mean reward with its 95% interval, and the other figures.
+
+    Raises:
+        AgentError: If an agent raises an error or moves illegally.
     """
     reduce_variance = flag("reduce_variance", reduce_variance)
     rules = None if rules is None else game_rules(rules)
