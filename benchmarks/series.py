@@ -48,7 +48,7 @@ TO_TELL_APART = (
 )
 
 
-def _timer(opponents: Any, game: dict[str, str]) -> Callable[[], float]:
+def _timer(opponents: Any, game: dict[str, Any]) -> Callable[[], float]:
     """Returns a function that replays some steps of `expert` against these, and gives the CPU time."""
     envs: Any = gym.make_vec("Scat-v0", TABLES, opponents=opponents, copy=False, **game)
     learner, actions = load("expert"), []

@@ -17,7 +17,7 @@ def pictures_in(notebook):
 def test_it_runs_and_shows_the_table_and_a_curve(file, tmp_path):
     notebook = nbformat.read(file, as_version=4)
     assert pictures_in(notebook) >= 2, "store its outputs, which the site and a git host show"
-    nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    nbclient.NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
     assert pictures_in(notebook) >= 2
 
 
