@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from typing import Any
 
 import numpy as np
 from pages import publish, table
@@ -15,7 +16,7 @@ from scat_agents.review.costs import judged
 from scat_agents.review.games import played_by
 from scat_agents.review.judge import BUDGET
 from scat_agents.review.report import review_report
-from scat_env import SMALL_GAMES, Rules
+from scat_env import SMALL_GAMES, Rules, ViewBatch
 
 HAND, SMALL = Rules(episode="hand"), SMALL_GAMES["small"]
 LADDER = ("random", "greedy", "expert", "champion")
@@ -30,7 +31,7 @@ PAIRINGS = (
 )
 
 
-def _with_margin(mean: float, ci95: tuple[float, float]) -> str:
+def _with_margin(mean: float, ci95: Any) -> str:
     return f"{mean:+.4f} ± {np.ptp(ci95) / 2:.4f}"
 
 
@@ -60,7 +61,8 @@ def coverage(scale: int) -> None:
             evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True) for seed in range(runs)
         ]
         means = np.array([result.mean_reward for result in results])
-        held = sum(result.ci95[0] <= response.value <= result.ci95[1] for result in results)
+        lows, highs = np.array([result.ci95 for result in results]).T
+        held = ((lows <= response.value) & (response.value <= highs)).sum()
         found = _with_margin(means.mean(), interval(means))
         rows.append([f"`{rival}`", f"{response.value:+.4f}", found, f"{held:,} of {runs:,}"])
     header = ["best response to", "exact value", "mean of the runs", "intervals that held it"]
@@ -69,7 +71,7 @@ def coverage(scale: int) -> None:
 
 def looks(scale: int) -> None:
     runs, twins = 200 * scale, (load("random"), load("random"))
-    twins[1].act_batch = lambda views: _mirrored(twins[0], views)
+    twins[1].act_batch = lambda views: _redrawn(twins[0], views)
     wrong = sum(
         compare(*twins, games=25_600, until_decided=True, seed=seed).verdict != "undecided" for seed in range(runs)
     )
@@ -77,7 +79,7 @@ def looks(scale: int) -> None:
     publish("evaluation.md", "looks", text)
 
 
-def _mirrored(agent, views):
+def _redrawn(agent: Any, views: ViewBatch) -> Any:
     """The same policy, drawn with other luck."""
     views.chances[:] = (views.chances * 1_000) % 1
     return agent.act_batch(views)

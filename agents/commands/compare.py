@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         require_writable("--json", arguments.json, holding="comparison")
     load_once = functools.cache(load)  # so that `compare` can tell when an agent is named twice
     rival = arguments.b if arguments.against is None else arguments.against
-    agents = [load_once(name) for name in (arguments.a, arguments.b, rival)]
+    a, b, against = (load_once(name) for name in (arguments.a, arguments.b, rival))
     looks: list[Comparison] = []
 
     def on_look(comparison: Comparison) -> None:
@@ -49,8 +49,10 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     try:
         compare(
-            *agents,
-            rules=game_asked(arguments, agents),
+            a,
+            b,
+            against,
+            game_asked(arguments, [a, b, against]),
             games=arguments.games,
             until_decided=arguments.until_decided,
             margin=arguments.margin,

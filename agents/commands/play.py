@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = [agents[spec] for spec in seated]
     drawn = members_drawn(given, rules, seed)
     bots = [Bot(agent, rules, seat, seed) for seat, agent in enumerate(drawn, PERSONS_SEAT + 1)]
-    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed)
+    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed, seated)
     # A coach that was asked for must load now, so that a mistake shows before the match.
     coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
     records = record_file(arguments.record)

@@ -20,7 +20,7 @@ from .evaluate import add_game_arguments, game_asked
 from .outputs import require_writable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt")
-_FOR_AGENTS = ("against", "game", "players", "episode", "rule")
+_FOR_AGENTS = ("against", "game", "players", "episode", "hands", "rule")
 _OPENING = 64  # bytes
 
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,6 +44,8 @@ class Result:
         thirty_one_rate: The share of its hands that it ended with 31.
         seed: The seed of the deals.
         rules: What was played.
+        returns: An array of each deal's mean reward. Like the next two, it is no field of the dataclass.
+        reduce_variance: Whether luck was taken out of `returns`, `mean_reward` and `ci95`.
         by_hand: For a series, the mean reward of each hand in turn, with no luck taken out. Otherwise None.
     """
 
@@ -60,13 +62,17 @@ class Result:
     thirty_one_rate: float
     seed: int
     rules: Rules
-    # These are no fields, so that `asdict` and `==` go by the figures above.
-    returns: InitVar[Array | None] = None
-    reduce_variance: InitVar[bool] = False
-    by_hand: InitVar[tuple[float, ...] | None] = None
+    if TYPE_CHECKING:
+        returns: Array = field(default_factory=lambda: np.zeros(0))
+        reduce_variance: bool = False
+        by_hand: tuple[float, ...] | None = None
+    else:  # no fields, so that `asdict` and `==` go by the figures above
+        returns: InitVar[Array] = None
+        reduce_variance: InitVar[bool] = False
+        by_hand: InitVar[tuple[float, ...] | None] = None
 
-    def __post_init__(self, returns: Array | None, reduce_variance: bool, by_hand: Any) -> None:
-        vars(self).update(returns=returns, reduce_variance=reduce_variance, by_hand=by_hand)
+        def __post_init__(self, returns, reduce_variance, by_hand):
+            vars(self).update(returns=returns, reduce_variance=reduce_variance, by_hand=by_hand)
 
 
 def evaluate(

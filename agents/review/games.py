@@ -1,5 +1,6 @@
 """The games to review: played now by an agent, or read from a record file."""
 
+import contextlib
 import itertools
 import warnings
 from collections.abc import Iterable, Sequence
@@ -7,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scat_env import AgentError, Rules
+from scat_env import AgentError, Population, Rules
 from scat_env.checks import unknown, whole_number
 from scat_env.records import Record
 from scat_env.records.files import whole_games
 from scat_env.records.replaying import check
 from scat_env.runtime.seating import agent_name, check_can_play
 
+from ..beliefs import RivalModel
 from ..evaluation.arena import play_duplicate
 from ..seeds import first_stream
 from .judge import Judge, model_of
@@ -50,17 +52,25 @@ def played_by(agent: Any, rival: Any, rules: Rules, model: Any, games: int, budg
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // players)
     for seated in (agent, rival):
         check_can_play(seated, rules)
-    try:
-        judge = Judge(rules, rival if model is None else model, budget, seed)
-    except AgentError as error:
-        if model is not None:
-            raise
-        judge = Judge(rules, model_of([], rules), budget, seed)
-        warnings.warn(f"the rival is taken to play like {judge.model.name}, as {error}", stacklevel=2)
+    judge = Judge(rules, _model_for(rival, rules) if model is None else model, budget, seed)
     lineup = [agent] + [rival] * (players - 1)
     play_duplicate(lineup, rules, deals, first_stream("evaluation", seed), record=records)
     played = [ReviewedGame(row + 1, record, (row % players,), judge) for row, record in enumerate(records)]
     return Subject(agent_name(agent), played, agent)
+
+
+def _model_for(rival: Any, rules: Rules) -> Any:
+    with contextlib.suppress(AgentError):
+        if not isinstance(rival, Population):
+            RivalModel(rival).player(rules)
+            return rival
+    model = model_of([], rules)
+    warnings.warn(
+        f"the play of {agent_name(rival)} does not follow from its view alone, so it is taken to play like "
+        f"{agent_name(model)}; --model names another",
+        stacklevel=3,
+    )
+    return model
 
 
 def recorded_in(path: Path, player: str | None, model: Any, games: int, budget: int, seed: int) -> Subject:
@@ -97,5 +107,5 @@ def _judge_among(
 ) -> Judge:
     """Many rivals may come to one model, and its work is then shared."""
     model = model_of(rivals, rules) if model is None else model
-    same = (judge for judge in made if (judge.rules, judge.model.name) == (rules, agent_name(model)))
+    same = (judge for judge in made if (judge.rules, judge.model_name) == (rules, agent_name(model)))
     return next(same, None) or Judge(rules, model, budget, seed)

@@ -9,7 +9,7 @@ import numpy as np
 from scat_env import Rules, View
 from scat_env.arrays import Array
 from scat_env.checks import whole_number
-from scat_env.runtime.seating import check_can_play
+from scat_env.runtime.seating import agent_name
 
 from ..beliefs import MoveValues, RivalModel, move_values
 from ..beliefs.values import MAX_BUDGET
@@ -42,10 +42,10 @@ def is_solvable(rules: Rules) -> bool:
 
 
 def first_able(rules: Rules, *names: str) -> Any:
-    """The first of these shipped agents that can play the game. The last must be able to."""
+    """The first of these shipped agents that can play the game and be a model. The last must be one."""
     for name in names[:-1]:
         with contextlib.suppress(ValueError):
-            check_can_play(agent := load(name), rules)
+            RivalModel(agent := load(name)).player(rules)
             return agent
     return load(names[-1])
 
@@ -67,7 +67,8 @@ class Judge:
         self.budget, self._seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
         self.model = RivalModel(model, TREMBLE) if self.exact else RivalModel(model)
         self.model.player(rules)
-        self._solver = ExactValues(self.model.agent, rules) if self.exact else None
+        self.model_name = agent_name(model)
+        self._solver = ExactValues(model, rules) if self.exact else None
         self._adviser = None if self.exact else RivalModel(ADVISER)
         self._searches = 0
 

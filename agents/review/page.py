@@ -50,7 +50,7 @@ def review_page(subject: Subject, decisions: Sequence[Decision], report: Mapping
 def _story(game: ReviewedGame, details: Mapping[tuple[int, int, int], Any]) -> dict[str, Any]:
     """A step for the table before each move, and one for each showdown."""
     names, steps = seat_names(game.record.players), list[dict[str, Any]]()
-    hand, count, table = 0, 0, {}
+    hand, count, table = 0, 0, dict[str, Any]()
     for state, move, ends_hand in replay(game.record):
         if move is None:
             hand, count = hand + 1, 0

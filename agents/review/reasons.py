@@ -1,9 +1,17 @@
 """Why a move is good, in the figures that a review would give."""
 
-from scat_env import View, action_text
+from collections.abc import Sequence
+
+from scat_env import Rules, View, action_text
 
 from ..beliefs import belief
-from .judge import Judge
+from .judge import Judge, model_of
+
+_BUDGET = 200  # a person is waiting
+
+
+def hint_judge(rules: Rules, rivals: Sequence[str], seed: int) -> Judge:
+    return Judge(rules, model_of(rivals, rules), _BUDGET, seed)
 
 
 def reason_lines(judge: Judge, view: View) -> list[str]:

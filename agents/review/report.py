@@ -48,7 +48,7 @@ def review_report(subject: Subject, decisions: Sequence[Decision], seed: int) ->
         "judges": [
             {
                 "rules": asdict(judge.rules),
-                "model": judge.model.name,
+                "model": judge.model_name,
                 "budget": None if judge.exact else judge.budget,
             }
             for judge in judges

@@ -1,6 +1,7 @@
 """Those who choose the moves at a terminal game. Each is given its own seat's view and no more."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from scat_env.runtime.asking import seats_for
 from scat_env.runtime.seating import SeatFault, agent_name, check_can_play, refused_move_text
 
 from ..loading import load
+from ..review.judge import Judge
+from ..review.reasons import hint_judge, reason_lines
 from .replies import HELP, HINT, QUIT, understand
 from .screen import Screen
 
@@ -48,8 +51,13 @@ class Bot:
 class Coach:
     """An agent that looks over the person's shoulder. It is loaded when first needed, as that can be slow."""
 
-    def __init__(self, spec: str, rules: Rules, seat: int, seed: int) -> None:
-        self._spec, self._place = spec, (rules, seat, seed)
+    def __init__(self, spec: str, rules: Rules, seat: int, seed: int, rivals: Sequence[str]) -> None:
+        self._spec, self._place, self._rivals = spec, (rules, seat, seed), rivals
+
+    @functools.cached_property
+    def judge(self) -> Judge:
+        rules, _, seed = self._place
+        return hint_judge(rules, self._rivals, seed)
 
     @functools.cached_property
     def bot(self) -> Bot:
@@ -95,5 +103,7 @@ class Person:
     def _hint(self, view: View) -> None:
         try:
             self._screen.hint(self._coach.bot.name, self._coach.bot.choose(view))
+            for line in reason_lines(self._coach.judge, view):
+                self._screen.say(line, style="cyan")
         except ValueError as error:  # the match is worth more than the hint
             self._screen.say(f"No hint: {error}", style="red")

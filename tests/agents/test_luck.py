@@ -38,6 +38,7 @@ def test_it_finds_the_exact_value_of_a_small_game_with_less_noise(rival):
         (Rules(ranks="A 2 9 10 K", suits=3, lives=1, max_turns=6), 150),
         (Rules(num_players=3, ranks="A 8 9 10", lives=1, max_turns=5, reward="lives"), 60),
         (Rules(ranks="2 3 9 10 K", suits=2, stock_out="reshuffle", max_turns=9, episode="hand"), 500),
+        (Rules(ranks="A 2 9 10 K", suits=3, max_turns=4, episode="series", hands=3), 150),
         (Rules(num_players=3, ranks="A 8 9 10", throw_down=True, min_knock=21, episode="hand"), 200),
     ],
 )
@@ -45,7 +46,7 @@ def test_each_kind_of_luck_has_a_mean_of_zero(rules, deals):
     lineup = [load("random")] + [load("expert")] * (rules.num_players - 1)
     tallies = play_duplicate(lineup, rules, deals, first_stream=5, with_luck=True)
     for kind in LUCK:
-        assert errors_from(tallies[kind], 0.0) < 3.5  # eight means are tried
+        assert errors_from(tallies[kind], 0.0) < 3.5  # ten means are tried
 
 
 def test_champion_against_expert_needs_a_fifth_of_the_hands():

@@ -129,6 +129,13 @@ def test_a_rival_with_state_gets_a_stand_in():
         assert review("bot.py:Bot --against bot.py:Bot --game tiny --games 4")["hands"] == 4
 
 
+def test_a_series_against_a_population_and_its_records():
+    with pytest.warns(UserWarning, match="taken to play like"):
+        assert review("greedy --against population:train --game tiny --hands 2 --games 2")["hands"] == 4
+    evaluate("greedy", "counter", "tiny", games=2, record="games.jsonl")
+    assert review("games.jsonl")["judges"][0]["model"] == "nash"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

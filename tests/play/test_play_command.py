@@ -126,6 +126,9 @@ def test_the_champion_gives_the_hints(play):
     status, output, _ = play("--seed 1", "\n?\nh\n")
     assert status == 0 and "draw from the stock" in output
     assert re.search(r"Hint: champion would (draw|take|knock)", output), output
+    (reason,) = re.findall(r"Lives to expect from this hand: (.*)", output)
+    values = [float(value) for value in re.findall(r"[+-]\d\.\d\d", reason)]
+    assert len(values) == 3 and values == sorted(values, reverse=True) and "knock" in reason
 
 
 @pytest.mark.parametrize("seed", range(5))
