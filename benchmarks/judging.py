@@ -1,4 +1,4 @@
-"""Measures the control variates, `compare` and `review`, for docs/evaluation.md and docs/review.md."""
+"""Measures the control variates and `review`, for docs/evaluation.md and docs/review.md."""
 
 import argparse
 import time
@@ -9,14 +9,14 @@ from pages import publish, table
 
 from scat_agents import load
 from scat_agents.commands.arguments import count
-from scat_agents.evaluation import compare, evaluate
+from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.intervals import interval
 from scat_agents.exact import best_response
 from scat_agents.review.costs import judged
 from scat_agents.review.games import played_by
 from scat_agents.review.judge import BUDGET
 from scat_agents.review.report import review_report
-from scat_env import SMALL_GAMES, Rules, ViewBatch
+from scat_env import SMALL_GAMES, Rules
 
 HAND, SMALL = Rules(episode="hand"), SMALL_GAMES["small"]
 LADDER = ("random", "greedy", "expert", "champion")
@@ -54,7 +54,7 @@ def gains(scale: int) -> None:
 
 def coverage(scale: int) -> None:
     """A best response's value is known exactly."""
-    rows, runs = [], 200 * scale
+    rows, runs = [], 100 * scale
     for rival in ("expert", "nash"):
         response = best_response(rival, SMALL)
         results = [
@@ -69,22 +69,6 @@ def coverage(scale: int) -> None:
     publish("evaluation.md", "coverage", table(header, rows))
 
 
-def looks(scale: int) -> None:
-    runs, twins = 200 * scale, (load("random"), load("random"))
-    twins[1].act_batch = lambda views: _redrawn(twins[0], views)
-    wrong = sum(
-        compare(*twins, games=25_600, until_decided=True, seed=seed).verdict != "undecided" for seed in range(runs)
-    )
-    text = f"Of {runs:,} such comparisons of two equally strong agents, each of up to 8 looks, {wrong} named a winner."
-    publish("evaluation.md", "looks", text)
-
-
-def _redrawn(agent: Any, views: ViewBatch) -> Any:
-    """The same policy, drawn with other luck."""
-    views.chances[:] = (views.chances * 1_000) % 1
-    return agent.act_batch(views)
-
-
 def _cost(name: str, rival: str, rules: Rules, games: int) -> str:
     subject = played_by(load(name), load(rival), rules, None, games, BUDGET, seed=0)
     report = review_report(subject, judged(subject.games, lambda done, total: None), seed=0)
@@ -97,17 +81,17 @@ def exact_costs(scale: int) -> None:
     for name in LADDER:
         played = evaluate(name, "nash", SMALL, games=200_000 * scale, seed=1)
         loss = _with_margin(best - played.mean_reward, played.ci95).lstrip("+")
-        rows.append([f"`{name}`", _cost(name, "nash", SMALL, 4_000 * scale), loss])
-    header = ["agent", f"cost a hand, from {4_000 * scale:,} hands", f"loss, from {200_000 * scale:,} others"]
+        rows.append([f"`{name}`", _cost(name, "nash", SMALL, 2_000 * scale), loss])
+    header = ["agent", f"cost a hand, from {2_000 * scale:,} hands", f"loss, from {200_000 * scale:,} others"]
     publish("review.md", "exact", table(header, rows))
 
 
 def ranking(scale: int) -> None:
-    rows = [[f"`{name}`", _cost(name, "expert", HAND, 200 * scale)] for name in LADDER]
-    publish("review.md", "ranking", table(["agent", f"cost a hand, from {200 * scale:,} hands"], rows))
+    rows = [[f"`{name}`", _cost(name, "champion", HAND, 100 * scale)] for name in LADDER]
+    publish("review.md", "ranking", table(["agent", f"cost a hand, from {100 * scale:,} hands"], rows))
 
 
-PARTS = {part.__name__: part for part in (gains, coverage, looks, exact_costs, ranking)}
+PARTS = {part.__name__: part for part in (gains, coverage, exact_costs, ranking)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,7 +11,7 @@ from ..loading import load
 from ..reports.text import printable
 from ..review.costs import judged
 from ..review.games import GAMES, Subject, played_by, recorded_in
-from ..review.judge import BUDGET, first_able
+from ..review.judge import BUDGET, usual_rival
 from ..review.page import review_page
 from ..review.report import report_json, review_report, summary_text
 from ..storage import write_atomically
@@ -29,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("subject", metavar="AGENT_OR_RECORDS", help="an agent, as for scat evaluate, or a file of game records")
     add("--out", type=Path, default=Path("runs/review"), metavar="DIR", help="default: runs/review")
     add("--games", type=count, default=GAMES, help=f"to play, or the most to read (default: {GAMES})")
-    add("--against", metavar="RIVAL", help="whom an agent plays (default: nash in its games, or expert)")
+    add("--against", metavar="RIVAL", help="whom an agent plays (default: a strong rival for the game)")
     add_game_arguments(parser)
     add("--player", metavar="NAME", help="whom to review in records (default: seat 0 of the first game)")
-    add("--model", metavar="AGENT", help="how the rivals are taken to play (default: as they do, if known)")
+    add("--model", metavar="AGENT", help="take the rivals to play like this agent")
     add("--budget", type=count, default=BUDGET, help=f"playouts of each move in a search (default: {BUDGET})")
     add("--seed", type=count, default=0)
 
@@ -72,7 +72,7 @@ def _subject(arguments: argparse.Namespace) -> Subject:
         raise ValueError(f"--player is for a file of records, and {arguments.subject} is not one")
     agents = [load_once(name) for name in (arguments.subject, arguments.against) if name is not None]
     rules = game_asked(arguments, agents)
-    rival = first_able(rules, "nash", "expert") if arguments.against is None else agents[1]
+    rival = usual_rival(rules) if arguments.against is None else agents[1]
     return played_by(agents[0], rival, rules, *settings)
 
 

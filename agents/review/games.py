@@ -18,7 +18,7 @@ from scat_env.runtime.seating import agent_name, check_can_play
 from ..beliefs import RivalModel
 from ..evaluation.arena import play_duplicate
 from ..seeds import first_stream
-from .judge import Judge, model_of
+from .judge import Judge, is_solvable, model_of
 
 GAMES = 200
 MAX_GAMES = 100_000  # every decision is kept in memory
@@ -47,7 +47,7 @@ class _Kept(list[Record]):
 
 
 def played_by(agent: Any, rival: Any, rules: Rules, model: Any, games: int, budget: int, seed: int) -> Subject:
-    """Duplicate games, on the deals that `evaluate` has for this seed. The model defaults to the rival."""
+    """Duplicate games, on the deals that `evaluate` has for this seed."""
     players, records = rules.num_players, _Kept()
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // players)
     for seated in (agent, rival):
@@ -60,6 +60,8 @@ def played_by(agent: Any, rival: Any, rules: Rules, model: Any, games: int, budg
 
 
 def _model_for(rival: Any, rules: Rules) -> Any:
+    if not is_solvable(rules):
+        return model_of([], rules)
     with contextlib.suppress(AgentError):
         if not isinstance(rival, Population):
             RivalModel(rival).player(rules)

@@ -21,6 +21,8 @@ from .exact import TREMBLE, ExactValues
 
 BUDGET = 500
 ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
+# A search over a scripted rival's own policy finds tricks against it, which drown the ordinary mistakes.
+STRONG_RIVAL = "champion:temperature=1"
 # A record's names are other people's text, so only these are ever loaded as agents.
 _SHIPPED = (*BY_NAME, "champion", "nash")
 _SCREENING = 5  # a move that is already the best on this part of the budget gets no more
@@ -51,9 +53,15 @@ def first_able(rules: Rules, *names: str) -> Any:
 
 
 def model_of(rivals: Sequence[str], rules: Rules) -> Any:
-    """The shipped agent that all these rivals are named after, or else a strong one."""
+    """In a small game, the shipped agent that all these rivals are named after. Or else a strong one."""
+    if not is_solvable(rules):
+        return load(STRONG_RIVAL)
     named = [rivals[0]] if len(set(rivals)) == 1 and rivals[0] in _SHIPPED else []
-    return first_able(rules, *named, "nash", ADVISER)
+    return first_able(rules, *named, "nash", "expert")
+
+
+def usual_rival(rules: Rules) -> Any:
+    return first_able(rules, "nash", "expert") if is_solvable(rules) else load(ADVISER)
 
 
 class Judge:

@@ -9,7 +9,7 @@ import numpy as np
 
 from scat_env import AgentError, Game, View, ViewBatch, action_text, card_text
 from scat_env.cards import members
-from scat_env.contracts import Graded, Method, abilities
+from scat_env.contracts import Method, abilities
 from scat_env.records.replaying import replay
 from scat_env.render.words import deed, pennies_text, phrase_text, seat_names, showdown_phrases
 
@@ -19,7 +19,7 @@ from ..reports.files import page_text
 from ..reports.text import printable
 from .costs import Decision
 from .games import ReviewedGame, Subject
-from .judge import ADVISER, Judge, first_able
+from .judge import STRONG_RIVAL, Judge, first_able
 from .report import blunder_rows, cost_rows, method_lines
 
 _FIRST_HANDS = 30  # the page has the games that these are in, and those of the worst blunders
@@ -118,9 +118,7 @@ def _policy(agent: Any, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
         with contextlib.suppress(AgentError):
             questioner = Questioner(agent, judge.rules)
             return printable(questioner.name), questioner.policy(views)
-    strong = first_able(judge.rules, "nash", ADVISER)
-    if isinstance(strong, Graded):
-        strong.temperature = 1.0
+    strong = first_able(judge.rules, "nash", STRONG_RIVAL)
     return strong.name, Questioner(strong, judge.rules).policy(views)
 
 

@@ -12,8 +12,9 @@ from scat_agents.beliefs import RivalModel, move_values
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import best_response
+from scat_agents.review.games import played_by
 from scat_agents.review.judge import Judge
-from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Rules
+from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Population, Rules
 from scat_env.records import decisions, read_records
 from scat_env.records.files import RecordFile
 from scat_env.records.recording import record_of
@@ -82,7 +83,8 @@ def test_a_search_finds_the_blunder_in_a_record():
     actions = [KNOCK, TAKE_DISCARD, game.cards[1][0]]
     RecordFile("games.jsonl").add([record_of(HAND, seed, actions, ["Ann", "greedy"])])
     report = review("games.jsonl --budget 50")
-    assert (report["player"], report["exact"], report["judges"][0]["model"]) == ("Ann", False, "greedy")
+    assert (report["player"], report["exact"]) == ("Ann", False)
+    assert report["judges"][0]["model"] == "champion:temperature=1"
     (blunder,) = report["blunders"]
     assert (blunder["kind"], blunder["played"], blunder["move"]) == ("knock", "knock", 1)
     assert blunder["cost"] > 1 and report["ci95"] == [None, None]
@@ -129,9 +131,10 @@ def test_a_rival_with_state_gets_a_stand_in():
         assert review("bot.py:Bot --against bot.py:Bot --game tiny --games 4")["hands"] == 4
 
 
-def test_a_series_against_a_population_and_its_records():
-    with pytest.warns(UserWarning, match="taken to play like"):
-        assert review("greedy --against population:train --game tiny --hands 2 --games 2")["hands"] == 4
+def test_a_series_and_rivals_that_cannot_be_their_own_model():
+    assert review("greedy --against counter --game tiny --hands 2 --games 2")["hands"] == 4
+    with pytest.warns(UserWarning, match="taken to play like nash"):
+        played_by(load("greedy"), Population(["greedy", "random"]), SMALL_GAMES["tiny"], None, 2, 10, 0)
     evaluate("greedy", "counter", "tiny", games=2, record="games.jsonl")
     assert review("games.jsonl")["judges"][0]["model"] == "nash"
 
