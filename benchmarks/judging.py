@@ -14,7 +14,7 @@ from scat_agents.evaluation.intervals import interval
 from scat_agents.exact import best_response
 from scat_agents.review.costs import judged
 from scat_agents.review.games import played_by
-from scat_agents.review.judge import BUDGET
+from scat_agents.review.judge import BUDGET, model_of
 from scat_agents.review.report import review_report
 from scat_env import SMALL_GAMES, Rules
 
@@ -42,7 +42,9 @@ def gains(scale: int) -> None:
         for reduce_variance in (False, True):
             evaluate(agent, rival, rules, games=2, reduce_variance=reduce_variance)  # compiles
             start = time.process_time()
-            results.append(evaluate(agent, rival, rules, games=games * scale, reduce_variance=reduce_variance))
+            results.append(
+                evaluate(agent, rival, rules, games=games * scale, reduce_variance=reduce_variance)
+            )
             seconds.append(time.process_time() - start)
         gain, slower = results[0].returns.var() / results[1].returns.var(), seconds[1] / seconds[0]
         figures = [_with_margin(result.mean_reward, result.ci95) for result in results]
@@ -58,7 +60,8 @@ def coverage(scale: int) -> None:
     for rival in ("expert", "nash"):
         response = best_response(rival, SMALL)
         results = [
-            evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True) for seed in range(runs)
+            evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True)
+            for seed in range(runs)
         ]
         means = np.array([result.mean_reward for result in results])
         lows, highs = np.array([result.ci95 for result in results]).T
@@ -69,11 +72,14 @@ def coverage(scale: int) -> None:
     publish("evaluation.md", "coverage", table(header, rows))
 
 
-def _cost(name: str, rival: str, rules: Rules, games: int) -> str:
-    subject = played_by(load(name), load(rival), rules, None, games, BUDGET, seed=0)
-    report = review_report(subject, judged(subject.games, lambda done, total: None), seed=0)
-    print(name, report["cost_per_hand"], report["ci95"], flush=True)
-    return _with_margin(report["cost_per_hand"], report["ci95"]).lstrip("+")
+def _review(name: str, rules: Rules, games: int) -> dict[str, Any]:
+    subject = played_by(load(name), model_of([], rules), rules, None, games, BUDGET, seed=0)
+    return review_report(subject, judged(subject.games, lambda done, total: None), seed=0)
+
+
+def _cost(figures: dict[str, Any]) -> str:
+    mean = figures["cost_per_hand"]
+    return f"{mean:.4f} ± {figures['ci95'][1] - mean:.4f}"
 
 
 def exact_costs(scale: int) -> None:
@@ -81,14 +87,16 @@ def exact_costs(scale: int) -> None:
     for name in LADDER:
         played = evaluate(name, "nash", SMALL, games=200_000 * scale, seed=1)
         loss = _with_margin(best - played.mean_reward, played.ci95).lstrip("+")
-        rows.append([f"`{name}`", _cost(name, "nash", SMALL, 2_000 * scale), loss])
+        rows.append([f"`{name}`", _cost(_review(name, SMALL, 2_000 * scale)), loss])
     header = ["agent", f"cost a hand, from {2_000 * scale:,} hands", f"loss, from {200_000 * scale:,} others"]
     publish("review.md", "exact", table(header, rows))
 
 
 def ranking(scale: int) -> None:
-    rows = [[f"`{name}`", _cost(name, "champion", HAND, 100 * scale)] for name in LADDER]
-    publish("review.md", "ranking", table(["agent", f"cost a hand, from {100 * scale:,} hands"], rows))
+    reports = {name: _review(name, HAND, 40 * scale) for name in LADDER}
+    rows = [[f"`{name}`", _cost(each), _cost(each["behind_champion"])] for name, each in reports.items()]
+    header = ["agent", f"cost a hand, from {40 * scale:,} hands", "against `champion`'s moves"]
+    publish("review.md", "ranking", table(header, rows))
 
 
 PARTS = {part.__name__: part for part in (gains, coverage, exact_costs, ranking)}

@@ -11,7 +11,7 @@ from ..loading import load
 from ..reports.text import printable
 from ..review.costs import judged
 from ..review.games import GAMES, Subject, played_by, recorded_in
-from ..review.judge import BUDGET, usual_rival
+from ..review.judge import BUDGET, model_of
 from ..review.page import review_page
 from ..review.report import report_json, review_report, summary_text
 from ..storage import write_atomically
@@ -26,7 +26,11 @@ _OPENING = 64  # bytes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("subject", metavar="AGENT_OR_RECORDS", help="an agent, as for scat evaluate, or a file of game records")
+    add(
+        "subject",
+        metavar="AGENT_OR_RECORDS",
+        help="an agent, as for scat evaluate, or a file of game records",
+    )
     add("--out", type=Path, default=Path("runs/review"), metavar="DIR", help="default: runs/review")
     add("--games", type=count, default=GAMES, help=f"to play, or the most to read (default: {GAMES})")
     add("--against", metavar="RIVAL", help="whom an agent plays (default: a strong rival for the game)")
@@ -72,12 +76,12 @@ def _subject(arguments: argparse.Namespace) -> Subject:
         raise ValueError(f"--player is for a file of records, and {arguments.subject} is not one")
     agents = [load_once(name) for name in (arguments.subject, arguments.against) if name is not None]
     rules = game_asked(arguments, agents)
-    rival = usual_rival(rules) if arguments.against is None else agents[1]
+    rival = model_of([], rules) if arguments.against is None else agents[1]
     return played_by(agents[0], rival, rules, *settings)
 
 
 def _holds_records(path: Path) -> bool:
-    """By its name, unless that is an agent's setting, as in `bot.py:Bot:path=w.json`; or else by its start."""
+    """By its name or its start. An agent's setting, as in `bot.py:Bot:path=w.json`, is no such name."""
     if not path.is_file():
         named = path.suffix.lower() in _RECORD_SUFFIXES and "=" not in path.as_posix()
         return not path.is_dir() and (named or path.exists())

@@ -28,12 +28,20 @@ class Decision:
 
     @property
     def cost(self) -> float:
-        gap = self.values.lives.max() - self.values.lives[self.view.legal_actions.index(self.action)]
-        return float(gap) if gap > _ROUNDING else 0.0
+        gap = self._behind(self.values.best)
+        return gap if gap > _ROUNDING else 0.0
+
+    @property
+    def behind_adviser(self) -> float:
+        """Its cost against the move of the agent that the search plays on with. Noise cannot inflate it."""
+        return 0.0 if self.values.advised is None else self._behind(self.values.advised)
+
+    def _behind(self, slot: int) -> float:
+        return float(self.values.lives[slot] - self.values.lives[self.view.legal_actions.index(self.action)])
 
     @property
     def best(self) -> int:
-        return self.view.legal_actions[self.values.lives.argmax()] if self.cost else self.action
+        return self.view.legal_actions[self.values.best] if self.cost else self.action
 
     @property
     def kind(self) -> str:

@@ -37,7 +37,9 @@ class ExactValues:
     def of(self, views: Sequence[View]) -> Iterator[tuple[int, Array]]:
         """Each view's place and the values of its legal moves, tree by tree."""
         deals = [(self._dealer(view), view.upcard) for view in views]
-        for deal, places in itertools.groupby(sorted(range(len(views)), key=deals.__getitem__), deals.__getitem__):
+        for deal, places in itertools.groupby(
+            sorted(range(len(views)), key=deals.__getitem__), deals.__getitem__
+        ):
             for place in places:
                 view = views[place]
                 seat = view.seat ^ view.dealer ^ deal[0]

@@ -46,7 +46,9 @@ class _Kept(list[Record]):
         self.extend(records)
 
 
-def played_by(agent: Any, rival: Any, rules: Rules, model: Any, games: int, budget: int, seed: int) -> Subject:
+def played_by(
+    agent: Any, rival: Any, rules: Rules, model: Any, games: int, budget: int, seed: int
+) -> Subject:
     """Duplicate games, on the deals that `evaluate` has for this seed."""
     players, records = rules.num_players, _Kept()
     deals = -(-whole_number("games", games, 1, MAX_GAMES) // players)

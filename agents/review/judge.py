@@ -25,14 +25,17 @@ ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat 
 STRONG_RIVAL = "champion:temperature=1"
 # A record's names are other people's text, so only these are ever loaded as agents.
 _SHIPPED = (*BY_NAME, "champion", "nash")
-_SCREENING = 5  # a move that is already the best on this part of the budget gets no more
+# The adviser's own move stands, unless on a part of the budget another leads by so many standard errors.
+_SCREENING, _LEAD = 5, 2.0
 
 
 class Values(NamedTuple):
-    """By legal action in turn: its mean reward in lives for this hand, and that figure's standard error."""
+    """The arrays go by legal action in turn, and the numbers are places in them."""
 
-    lives: Array
-    errors: Array
+    lives: Array  # the mean reward for this hand
+    errors: Array  # standard errors
+    best: int
+    advised: int | None  # in a search, the ADVISER's move
 
 
 def is_solvable(rules: Rules) -> bool:
@@ -60,10 +63,6 @@ def model_of(rivals: Sequence[str], rules: Rules) -> Any:
     return first_able(rules, *named, "nash", "expert")
 
 
-def usual_rival(rules: Rules) -> Any:
-    return first_able(rules, "nash", "expert") if is_solvable(rules) else load(ADVISER)
-
-
 class Judge:
     """It takes the rivals to play like the agent `model`, and knows no more than the seat that it judges.
 
@@ -77,23 +76,30 @@ class Judge:
         self.model.player(rules)
         self.model_name = agent_name(model)
         self._solver = ExactValues(model, rules) if self.exact else None
-        self._adviser = None if self.exact else RivalModel(ADVISER)
+        self._adviser = load(ADVISER)
+        self._own_play = RivalModel(self._adviser)
         self._searches = 0
 
     def values(self, views: Sequence[View], played: Sequence[int] = ()) -> Iterator[tuple[int, Values]]:
         """Each view's place and values, in any order. Knowing the actions `played` saves time."""
         if self._solver:
             for place, lives in self._solver.of(views):
-                yield place, Values(lives, np.zeros(len(lives)))
-            return
-        for place, view in enumerate(views):
-            found = self._search(view, max(self.budget // _SCREENING, 2)) if played else None
-            # On new cards, so that the luck which made a move look bad is no part of its cost.
-            if found is None or not (found.exact or found.best == played[place]):
-                found = self._search(view, self.budget)
-            yield place, Values(found.values, found.errors)
+                yield place, Values(lives, np.zeros(len(lives)), int(lives.argmax()), None)
+        else:
+            for place, view in enumerate(views):
+                yield place, self._searched(view, played[place] if played else None)
+
+    def _searched(self, view: View, played: int | None) -> Values:
+        advised = view.legal_actions.index(self._adviser.act(view))
+        if played == view.legal_actions[advised]:
+            found = self._search(view, max(self.budget // _SCREENING, 2))
+            if found.values.max() - found.values[advised] <= _LEAD * found.gap_errors[advised]:
+                return Values(found.values, found.errors, advised, advised)
+        # On new cards, so that the luck which made a move look bad is no part of its cost.
+        found = self._search(view, self.budget)
+        return Values(found.values, found.errors, int(found.values.argmax()), advised)
 
     def _search(self, view: View, budget: int) -> MoveValues:
         self._searches += 1
         seed = first_stream("evaluation", self._seed, self._searches)
-        return move_values(view, self.model, self._adviser, budget=budget, seed=seed)
+        return move_values(view, self.model, self._own_play, budget=budget, seed=seed)

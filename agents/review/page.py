@@ -1,7 +1,6 @@
 """The page on which a person steps through the games."""
 
 import contextlib
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -109,7 +108,10 @@ def _details(subject: Subject, shown: Sequence[Decision]) -> Iterator[tuple[tupl
                 for slot, action in enumerate(view.legal_actions)
             ]
             beliefs = [_belief(held, seat) for seat in held.rivals]
-            yield decision.place, {"cost": decision.cost, "source": source, "moves": moves, "beliefs": beliefs}
+            yield (
+                decision.place,
+                {"cost": decision.cost, "source": source, "moves": moves, "beliefs": beliefs},
+            )
 
 
 def _policy(agent: Any, judge: Judge, views: ViewBatch) -> tuple[str, Any]:

@@ -23,4 +23,7 @@ def reason_lines(judge: Judge, view: View) -> list[str]:
     held = belief(view, judge.model)
     means = [sum(score * chance for score, chance in held.scores(seat).items()) for seat in held.rivals]
     rivals = "Your rival" if len(means) == 1 else "The weakest rival"
-    return [f"Lives to expect from this hand: {moves}{margin}.", f"{rivals} holds about {min(means):.0f} points."]
+    return [
+        f"Lives to expect from this hand: {moves}{margin}.",
+        f"{rivals} holds about {min(means):.0f} points.",
+    ]

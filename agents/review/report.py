@@ -36,7 +36,12 @@ def review_report(subject: Subject, decisions: Sequence[Decision], seed: int) ->
         own = [entry for entry in mistakes if entry["kind"] in kinds]
         for entry in own:
             costs[deals[entry["game"]]] += entry["cost"]
-        return {"mistakes": len(own), **_per_hand(list(costs.values()), list(hands.values()))}
+        return {"mistakes": len(own), **_per_hand(list(costs.values()), list(hands.values()), least=0.0)}
+
+    behind = dict.fromkeys(hands, 0.0)
+    for decision in decisions:
+        behind[deals[decision.game.number]] += decision.behind_adviser
+    searched = not any(judge.exact for judge in judges)
 
     return {
         "format": REVIEW_FORMAT,
@@ -55,6 +60,7 @@ def review_report(subject: Subject, decisions: Sequence[Decision], seed: int) ->
         ],
         "seed": seed,
         **totals(KINDS),
+        "behind_champion": _per_hand(list(behind.values()), list(hands.values())) if searched else None,
         "by_kind": {
             kind: {"decisions": sum(entry["kind"] == kind for entry in entries), **totals([kind])}
             for kind in KINDS
@@ -69,10 +75,10 @@ def _deal_of(game: ReviewedGame) -> Any:
     return game.record.hands[0][:3]
 
 
-def _per_hand(costs: Sequence[float], hands: Sequence[int]) -> dict[str, Any]:
+def _per_hand(costs: Sequence[float], hands: Sequence[int], least: float = -np.inf) -> dict[str, Any]:
     mean = sum(costs) / sum(hands)
     low, high = interval(mean + (np.array(costs) - mean * np.array(hands)) / np.mean(hands))
-    ci95 = [None, None] if low is None else [max(low, 0.0), high]
+    ci95 = [None, None] if low is None else [max(low, least), high]
     return {"total_cost": sum(costs), "cost_per_hand": mean, "ci95": ci95}
 
 
@@ -87,7 +93,9 @@ def _entry(decision: Decision) -> dict[str, Any]:
         "played": action_text(decision.action),
         "best": action_text(decision.best),
         "cost": decision.cost,
-        "values": dict(zip(map(action_text, view.legal_actions), decision.values.lives.tolist(), strict=True)),
+        "values": dict(
+            zip(map(action_text, view.legal_actions), decision.values.lives.tolist(), strict=True)
+        ),
     }
 
 
@@ -108,10 +116,16 @@ def cost_rows(report: Mapping[str, Any]) -> list[tuple[str, ...]]:
     overall = {**report, "decisions": len(report["decisions"])}
     rows = [("decision", "made", "not the best", "cost in lives a hand (95% interval)")]
     for kind, figures in {**report["by_kind"], "all": overall}.items():
-        cost = {"value": figures["cost_per_hand"], "ci95": None not in figures["ci95"] and figures["ci95"]}
         counts = f"{figures['decisions']:,}", f"{figures['mistakes']:,}"
-        rows.append((kind.replace("_", " "), *counts, estimate_text(cost, ".4f")))
+        rows.append((kind.replace("_", " "), *counts, _cost_text(figures)))
+    if report["behind_champion"]:
+        rows.append(("against champion's moves", "", "", _cost_text(report["behind_champion"])))
     return list(rows)
+
+
+def _cost_text(figures: Mapping[str, Any]) -> str:
+    ci95 = None not in figures["ci95"] and figures["ci95"]
+    return estimate_text({"value": figures["cost_per_hand"], "ci95": ci95}, ".4f")
 
 
 def blunder_rows(blunders: Sequence[Mapping[str, Any]]) -> list[tuple[str, ...]]:
@@ -131,7 +145,12 @@ def blunder_rows(blunders: Sequence[Mapping[str, Any]]) -> list[tuple[str, ...]]
 
 def summary_text(report: Mapping[str, Any]) -> str:
     played = f"{counted(report['hands'], 'hand', 'hands')} in {counted(report['games'], 'game', 'games')}"
-    lines = [f"{printable(report['player'])}: {played}", *method_lines(report), "", aligned(cost_rows(report))]
+    lines = [
+        f"{printable(report['player'])}: {played}",
+        *method_lines(report),
+        "",
+        aligned(cost_rows(report)),
+    ]
     if report["blunders"]:
         lines += ["", "the worst blunders:", aligned(blunder_rows(report["blunders"][:_BLUNDERS_PRINTED]))]
     return "\n".join(lines)

@@ -48,7 +48,7 @@ def test_over_all_deals_the_costs_add_up_to_the_exact_loss():
                     views.append(view)
                     played.append(view.legal_actions.index(action))
             returns.append(game.returns[seat])
-    costs = [lives.max() - lives[played[place]] for place, (lives, _) in Judge(rules, rival).values(views)]
+    costs = [lives.max() - lives[played[place]] for place, (lives, *_) in Judge(rules, rival).values(views)]
     loss = best_response(rival, rules).value - np.mean(returns)
     assert loss > 0.05 and sum(costs) / len(returns) == pytest.approx(loss, abs=1e-9)
 
@@ -88,6 +88,12 @@ def test_a_search_finds_the_blunder_in_a_record():
     (blunder,) = report["blunders"]
     assert (blunder["kind"], blunder["played"], blunder["move"]) == ("knock", "knock", 1)
     assert blunder["cost"] > 1 and report["ci95"] == [None, None]
+    assert 1 < report["behind_champion"]["total_cost"] <= blunder["cost"]
+
+
+def test_champion_is_not_behind_its_own_moves():
+    report = review("champion --against greedy --model greedy --games 2 --budget 20")
+    assert report["decisions"] and report["behind_champion"]["total_cost"] == 0
 
 
 def weak(game):
