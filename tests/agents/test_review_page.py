@@ -20,7 +20,9 @@ NAME = "</script><img src=x onerror=alert(1)>&"
 def test_a_person_steps_through_the_games(tmp_path):
     evaluate("random", "nash", "tiny", games=12, record=tmp_path / "played.jsonl")
     records = [
-        dataclasses.replace(record, players=tuple(NAME if name == "random" else name for name in record.players))
+        dataclasses.replace(
+            record, players=tuple(NAME if name == "random" else name for name in record.players)
+        )
         for record in read_records(tmp_path / "played.jsonl")
     ]
     RecordFile(tmp_path / "games.jsonl").add(records)

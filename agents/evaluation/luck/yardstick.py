@@ -62,7 +62,9 @@ def plays_as_yardstick(agent: Any) -> bool:
     """Whether this is `expert` itself, with nothing about its play changed."""
     if type(agent) is not ExpertAgent:
         return False
-    return {key: value for key, value in vars(agent).items() if key not in ("name", "_rng")} == vars(ExpertAgent())
+    return {key: value for key, value in vars(agent).items() if key not in ("name", "_rng")} == vars(
+        ExpertAgent()
+    )
 
 
 @shared_rule
