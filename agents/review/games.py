@@ -92,7 +92,7 @@ def recorded_in(path: Path, player: str | None, model: Any, games: int, budget: 
         if not seats:
             continue
         if len(subject.games) == games:
-            subject.notes.append(f"only the first {games:,} games are reviewed; --games takes more")
+            subject.notes.append(f"the file has more games than the {games:,} reviewed; --games takes more")
             break
         rivals = [seated for seat, seated in enumerate(record.players) if seat != seats[0]]
         key = record.rules, frozenset(rivals if model is None else ())
