@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_game_arguments(parser)
     add("--player", metavar="NAME", help="whom to review in records (default: seat 0 of the first game)")
     add("--model", metavar="AGENT", help="take the rivals to play like this agent")
-    add("--budget", type=count, default=BUDGET, help=f"playouts of each move in a search (default: {BUDGET})")
+    add("--budget", type=count, default=BUDGET, help=f"rollouts of each move in a search (default: {BUDGET})")
     add("--seed", type=count, default=0)
 
 
