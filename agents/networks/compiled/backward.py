@@ -30,7 +30,7 @@ def flip(flipped: Pointer, weights: Pointer) -> None:
     keep_apart()
     plan = plan_of(weights)
     heads = plan.moves_and_value, plan.context, plan.discard_logit, plan.stakes_value
-    for layer in (plan.from_suits, plan.from_rivals, *heads):
+    for layer in (plan.from_suits, plan.from_rivals) + heads:  # noqa: RUF005  Python 3.15 unpacks into a list
         _flip_layer(flipped, weights, layer)
     for place in range(plan.depth):
         _flip_layer(flipped, weights, plan.deeper[place])
