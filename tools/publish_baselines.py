@@ -2,7 +2,7 @@
 
     python tools/publish_baselines.py runs/benchmark-2-standard
 
-Commit agents/benchmark/suite2/published.json afterwards.
+Then run benchmarks/published.py, and commit the manual and agents/benchmark/suite2/published.json.
 """
 
 import argparse

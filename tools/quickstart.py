@@ -38,7 +38,7 @@ def install(folder: Path) -> Path:
     stamp, wanted = folder / "scat-installed", os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
     if python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
         return python
-    print(f"installing into {folder}; this takes a minute or two", file=sys.stderr)
+    print(f"installing into {folder}; this takes a few minutes", file=sys.stderr)
     if not python.exists():
         venv.create(folder, with_pip=True, symlinks=os.name != "nt")
     pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]

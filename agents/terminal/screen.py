@@ -19,7 +19,7 @@ from ..reports.text import printable
 from ..streams import output_is_lost
 
 _HELP = """\
-Collect points in one suit: an ace counts 11, a court card 10, and the most is 31.
+Collect points in one suit: an ace counts 11, a face card 10, and the most is 31.
 Draw or take a card and then discard one, or knock to give everyone else one last turn.
 The lowest hand loses a life. A knocker who is lowest alone loses {penalty}; in a tie, none.
   d, draw     draw from the stock

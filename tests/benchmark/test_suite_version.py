@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import runpy
 from pathlib import Path
 
 from scat_agents.benchmark.suite import SUITE, SUITE_VERSION
@@ -31,3 +32,13 @@ def test_the_manual_quotes_the_published_report_of_this_suite():
     assert (report["suite"], report["failures"]) == (SUITE_VERSION, [])
     for quoted in (report["command"], *(estimate_text(score, ".3f") for score in report["scores"])):
         assert quoted in manual
+
+
+def test_the_manual_quotes_the_published_runs_and_settings_of_suite_2(monkeypatch):
+    monkeypatch.syspath_prepend(DOCS.parent / "benchmarks")
+    script = runpy.run_path(str(DOCS.parent / "benchmarks" / "published.py"))
+    for page, text in (
+        ("benchmarking.md", script["results_text"]()),
+        ("baselines.md", script["settings_text"]()),
+    ):
+        assert f"-->\n{text}\n<!--" in (DOCS / page).read_text("utf-8"), "run benchmarks/published.py"

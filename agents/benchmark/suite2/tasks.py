@@ -57,10 +57,10 @@ _VARIANT = Rules(episode="hand", three_of_a_kind=30.5, straight_flush=True, min_
 _STRANGERS = ("champion", "expert", "cautious")
 _TASKS = (
     Task("tiny", EQUILIBRIUM, SMALL_GAMES["tiny"], quick=True),
-    Task("tiny-recall", EQUILIBRIUM, SMALL_GAMES["tiny"], memory="recall"),
+    Task("tiny-recall", EQUILIBRIUM, SMALL_GAMES["tiny"], memory="recall", on_request=True),
     # A network that samples takes many seconds to measure on `small`, and minutes on `medium`.
     Task("small", EQUILIBRIUM, SMALL_GAMES["small"], curve_points=3),
-    Task("small-recall", EQUILIBRIUM, SMALL_GAMES["small"], memory="recall", curve_points=3),
+    Task("small-recall", EQUILIBRIUM, SMALL_GAMES["small"], memory="recall", curve_points=3, on_request=True),
     Task("medium", EQUILIBRIUM, SMALL_GAMES["medium"], curve_points=1, on_request=True),
     Task("medium-recall", EQUILIBRIUM, SMALL_GAMES["medium"], (), "recall", 1, on_request=True),
     Task("heads-up-hand", FULL_GAME, _HAND, _STRANGERS, quick=True),
