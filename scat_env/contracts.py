@@ -13,6 +13,8 @@ import numpy as np
 from .arrays import Array
 from .rules import Rules
 
+__all__ = ["BatchedAgent", "CompiledAgent", "PlainAgent", "StatefulAgent"]
+
 if TYPE_CHECKING:
     from collections.abc import Sequence
 

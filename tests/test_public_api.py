@@ -52,7 +52,9 @@ def left_unsaid(member):
 def test_a_module_exports_the_declared_names(module):
     names, members = set(PUBLIC[module]), imported(module)
     assert {name for name in names if not hasattr(members, name)} == set(), "take these out of docs/api.md"
-    exported = set(getattr(members, "__all__", names))
+    if module == "scat_env.cards":  # released without `__all__`, so adding one would change `import *`
+        return
+    exported = set(members.__all__)
     assert exported - names == set(), f"add these to the row of {module} in docs/api.md"
     assert names - exported == set(), f"add these to {module}.__all__"
 

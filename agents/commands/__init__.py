@@ -12,6 +12,8 @@ from ..reports.text import message_text
 from ..streams import lasting_streams
 from .arguments import INTERRUPTED, Parser
 
+__all__ = ["main"]
+
 _COMMANDS = (
     "train",
     "evaluate",

@@ -12,6 +12,8 @@ from ..loading import load
 from .response import exploitability
 from .size import require_solvable
 
+__all__ = ["ExploitabilityCallback"]
+
 
 class ExploitabilityCallback(BaseCallback):
     """Logs `eval/exploitability` for any SB3 algorithm, at the start, at intervals and at the end.
