@@ -179,16 +179,14 @@ def list_columns_in_use(out: Pointer, matrix: Pointer, step: int, rows: int, col
     keep_apart()
     count = 0
     for column in range(0, columns, LANES):
-        lanes = _lanes_in_use(at(matrix, column), step, rows) & (1 << min(columns - column, LANES)) - 1
-        _shift_places(at(out, count), at(_MEMBERS, lanes * LANES), column)
-        count += count_bits(lanes)
+        count += list_lanes_in_use(at(out, count), matrix, step, rows, column, min(columns - column, LANES))
     return count
 
 
 @rule
-def list_lanes_in_use(out: Pointer, row: Pointer, column: int, columns: int) -> int:
-    """The same for one row, and up to LANES columns from `column` on."""
-    lanes = _lanes_in_use(at(row, column), 0, 1) & (1 << columns) - 1
+def list_lanes_in_use(out: Pointer, matrix: Pointer, step: int, rows: int, column: int, columns: int) -> int:
+    """The same for up to LANES columns from `column` on."""
+    lanes = _lanes_in_use(at(matrix, column), step, rows) & (1 << columns) - 1
     _shift_places(out, at(_MEMBERS, lanes * LANES), column)
     return count_bits(lanes)
 

@@ -99,10 +99,10 @@ def _list_differences(out: Pointer, places: Pointer, row: Pointer, usual: Array)
     whole, count = len(usual) - len(usual) % LANES, 0
     for column in range(0, whole, LANES):
         subtract_vectors(at(out, column), at(row, column), at(usual, column))
-        count += list_lanes_in_use(at(places, count), out, column, LANES)
+        count += list_lanes_in_use(at(places, count), out, 0, 1, column, LANES)
     for column in range(whole, len(usual)):
         out[column] = row[column] - usual[column]
-    return count + list_lanes_in_use(at(places, count), out, whole, len(usual) - whole)
+    return count + list_lanes_in_use(at(places, count), out, 0, 1, whole, len(usual) - whole)
 
 
 @rule
