@@ -7,7 +7,6 @@ ruled out afterwards.
 
 import functools
 import itertools
-import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from scat_env import DRAW_STOCK, TAKE_DISCARD, Rules, View
 from scat_env.arrays import Array
 from scat_env.cards import HAND_SIZE, NUM_CARDS, members
+from scat_env.checks import real_number
 from scat_env.rules import turn_order
 from scat_env.runtime.seating import agent_name, resolve_agent
 from scat_env.surface import NO_CARD, THIRTY_ONE, log_size
@@ -46,11 +46,9 @@ class RivalModel:
     """
 
     def __init__(self, agent: Any = "champion", noise: float = NOISE) -> None:
-        if isinstance(noise, bool) or not isinstance(noise, numbers.Real) or not 0 <= float(noise) <= 1:
-            raise ValueError(f"noise must be a number from 0 to 1, not {noise!r}")
+        self.noise: float = real_number("noise", noise, 0, 1)
         self.agent: Any = resolve_agent(agent)
         self.name: str = agent_name(self.agent)
-        self.noise: float = float(noise)
         self._players: dict[Rules, Player] = {}
         self._cache: dict[Any, Weighted] = {}
         self._cached_bytes: int = 0

@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         with tempfile.TemporaryDirectory(prefix="scat-tournament-") as folder:
             return _play(tournament, sources, Path(folder), backend)
     status = _play(tournament, sources, arguments.out, backend)
-    print(printable(f"the report is in {printable(str(arguments.out / 'report.html'))}"))
+    print(printable(f"the report is in {arguments.out / 'report.html'}"))
     return status
 
 
