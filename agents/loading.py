@@ -17,7 +17,7 @@ from scat_env.checks import unknown
 from scat_env.contracts import is_agent
 from scat_env.runtime.seating import AGENT_FAULTS, agent_name
 
-from . import scripted
+from . import populations, scripted
 from .logits import Tempered
 from .search import SearchAgent
 from .sources import collecting_sources, note_source, note_sources_at
@@ -25,12 +25,13 @@ from .specs import existing_path, file_and_member, parse_settings, split_setting
 from .user_files import beside, import_file
 
 Settings = dict[str, Any]
+_POPULATION = "population"
 
 
-def _champion() -> Any:
-    from .networks.files import load_champion
+def _packaged(name: str, /) -> Any:
+    from .networks.files import load_named
 
-    return load_champion()
+    return load_named(name)
 
 
 def _nash(file: str | None = None) -> Any:
@@ -44,7 +45,7 @@ def _nash(file: str | None = None) -> Any:
 
 _BY_NAME: dict[str, Callable[..., Any]] = {
     **scripted.BY_NAME,
-    "champion": _champion,
+    "champion": functools.partial(_packaged, "champion"),
     "search": SearchAgent,
     "nash": _nash,
 }
@@ -90,6 +91,12 @@ def load_with_sources(spec: Any, /, **settings: Any) -> tuple[Any, list[Path]]:
 
 def _from_text(spec: str, keywords: Settings) -> Any:
     name, _, written = spec.strip().partition(":")
+    if name.lower() == _POPULATION and (written or not existing_path(spec)):
+        which, _, written = written.partition(":")
+        make = functools.partial(populations.shipped, which)
+        return _named(
+            _built(make, f"{_POPULATION}:{which}", parse_settings(written) | keywords), written, keywords
+        )
     if build := _BY_NAME.get(name.lower()):
         return _named(_built(build, name.lower(), parse_settings(written) | keywords), written, keywords)
     target, written = split_settings(spec)

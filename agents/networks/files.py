@@ -1,7 +1,6 @@
 """Networks on disk: SB3's zip files, run folders, and safetensors weights. Importing this loads no torch."""
 
 import functools
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -53,8 +52,11 @@ def _policy_from(weights: Weights) -> Any:
     return policy_from_weights(weights)
 
 
-def load_champion() -> Any:
-    with resources.as_file(resources.files(__package__) / "champion.safetensors") as path:
-        agent = load_network(path)
-    agent.name = "champion"
-    return agent
+def load_packaged(file: Path, name: str) -> Any:
+    """The agent for a weights file that is part of this package."""
+    return agent_from_weights(read_weights(file), name)
+
+
+def load_named(name: str) -> Any:
+    """One of the networks that lie beside this module, such as `champion`."""
+    return load_packaged(Path(__file__).with_name(f"{name}.safetensors"), name)

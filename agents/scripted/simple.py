@@ -32,7 +32,7 @@ from .base import ScriptedAgent
 from .quirks import QuirkyAgent, with_quirks
 
 _POINTS_SPAN = 16  # more than any card's points, so that they only break ties
-_KNOCK_AT, _APPETITE, _QUIRKS = range(3)
+_KNOCK_AT, _KNOCK_DRIFT, _APPETITE, _QUIRKS = range(4)
 
 
 @rule
@@ -61,7 +61,9 @@ def _greedy_move(view: SeatView, parameters: Array) -> int:
     if public.phase != DRAWING:
         return PASS
     score = hand_score(public.rules, view.hand)
-    if has(view.legal, as_int(KNOCK)) and score >= parameters[_KNOCK_AT] * HALVES_PER_POINT:
+    own, needed = public.seats[view.seat], parameters[_KNOCK_AT]
+    needed = min(needed + parameters[_KNOCK_DRIFT] * (own.draws + own.takes), max(needed, MAX_SCORE - 1))
+    if has(view.legal, as_int(KNOCK)) and score >= needed * HALVES_PER_POINT:
         return KNOCK
     with_top = best_score_after_discard(public.rules, view.hand | bit(as_int(public.top)), view.hand)
     if parameters[_APPETITE] and public.knocker == NOBODY:
@@ -95,6 +97,7 @@ class GreedyAgent(QuirkyAgent):
 
     Args:
         knock_at: The score at which it knocks.
+        knock_drift: Points added to that score for each turn that it has had in the hand, up to 30 in all.
         appetite: Points added to what the top discard seems to gain.
         mistakes: The chance that a move is a random legal one.
         bluff: The chance that it knocks when it would have drawn.
@@ -108,12 +111,13 @@ class GreedyAgent(QuirkyAgent):
 
     name = "greedy"
     promises = Promise.THREAD_SAFE | Promise.PURE
-    appetite = 0.0
+    knock_drift = appetite = 0.0
 
     def __init__(
         self,
         knock_at: int = 25,
         *,
+        knock_drift: float = 0.0,
         appetite: float = 0.0,
         mistakes: float = 0.0,
         bluff: float = 0.0,
@@ -121,11 +125,13 @@ class GreedyAgent(QuirkyAgent):
         tell: float = 0.0,
     ) -> None:
         self.knock_at = whole_number("knock_at", knock_at, 0, MAX_SCORE)
+        self.knock_drift = real_number("knock_drift", knock_drift, -MAX_SCORE, MAX_SCORE)
         self.appetite = real_number("appetite", appetite, -MAX_SCORE, MAX_SCORE)
         self.set_quirks(mistakes, bluff, feint, tell)
 
     def compiled_policy(self) -> CompiledPolicy:
-        return make_policy(choose_greedily, [self.knock_at, self.appetite, *self.quirk_parameters])
+        settings = self.knock_at, self.knock_drift, self.appetite
+        return make_policy(choose_greedily, [*settings, *self.quirk_parameters])
 
     # Named here, or `abilities` would take the method above to outdate it.
     action_probabilities_batch = QuirkyAgent.action_probabilities_batch

@@ -1,0 +1,41 @@
+"""The shipped populations. They are frozen: a change to a member, or to its play, needs a new `VERSION`."""
+
+from pathlib import Path
+from typing import Any
+
+from scat_env import Population
+from scat_env.checks import unknown
+
+from .members import FAMILIES, NETWORKS, NEW, TEST_FAMILIES, TRAINING_FAMILIES, wide
+
+VERSION = 1
+_FOLDER = Path(__file__).parent
+
+
+def _of_families(families: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(member for family in families for member in FAMILIES[family])
+
+
+MEMBERS = {
+    "train": _of_families(TRAINING_FAMILIES),
+    "test": _of_families(TEST_FAMILIES),
+    "new": NEW,
+    "wide": tuple(
+        dict.fromkeys(each for each in (*_of_families(TRAINING_FAMILIES), *wide()) if each not in NEW)
+    ),
+    **FAMILIES,
+}
+
+
+def shipped(name: str) -> Any:
+    """What `population:NAME` stands for: a population, or one of the networks that they hold."""
+    name = name.strip().lower()
+    if name in MEMBERS:
+        return Population(MEMBERS[name], f"population:{name}")
+    if name in NETWORKS:
+        from ..networks.files import load_packaged
+
+        return load_packaged(_FOLDER / f"{name}.safetensors", f"population:{name}")
+    if not name:
+        raise ValueError("name the population too, as in population:train or population:test")
+    raise ValueError(unknown("population", name, [*MEMBERS, *NETWORKS]))
