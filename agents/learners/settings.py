@@ -18,7 +18,7 @@ from pydantic import (
 
 from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
-from scat_env.observation import NAMED_MEMORIES, Memory
+from scat_env.observation import NAMED_MEMORIES, RECALL, Memory
 from scat_env.rules import rules_from
 
 from . import algorithms
@@ -118,7 +118,7 @@ class NetworkConfig(Section):
 
     @model_validator(mode="after")
     def _check_memory(self) -> "NetworkConfig":
-        if self.memory in NAMED_MEMORIES and self.kind == "suits":
+        if self.memory == RECALL.name and self.kind == "suits":
             raise ValueError(
                 f'a "suits" network cannot read memory = "{self.memory}"; set network.kind = "mlp"'
             )
@@ -138,6 +138,12 @@ class PPOConfig(Section):
     vf_coef: Amount = 0.5
     max_grad_norm: Positive = 0.5
     advantage_share: Annotated[Fraction, Field(gt=0)] = 1.0
+    across_hands: Fraction = 0.0
+
+    @model_serializer(mode="wrap")
+    def _leave_out_what_is_unset(self, serialize: Any) -> dict[str, Any]:
+        """So that a folder written before `across_hands` existed does not look changed."""
+        return {key: value for key, value in serialize(self).items() if value or key != "across_hands"}
 
 
 class A2CConfig(Section):

@@ -51,7 +51,7 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
 
     def logits(self, views: ViewBatch) -> Array:
         self.check_rules(views.rules)
-        if network := self._network():
+        if network := self.compiled_network():
             return network.judge(self.inputs.frame(views)).logits
         from .reading import logits_of
 
@@ -80,7 +80,7 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
     def values(self, views: ViewBatch) -> Array:
         """The critic's estimate of what each seat to move has yet to be paid."""
         self.check_rules(views.rules)
-        if self.has_critic and (network := self._network()):
+        if self.has_critic and (network := self.compiled_network()):
             values = network.judge(self.inputs.frame(views)).values
         else:
             from .reading import values_of
@@ -94,7 +94,7 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
     def _is_stored(self) -> bool:
         return isinstance(self._policy, StoredNetwork) and not self._policy.taken
 
-    def _network(self) -> CompiledNetwork | None:
+    def compiled_network(self) -> CompiledNetwork | None:
         """Live weights are packed afresh for each call, as nothing tells of a change to them."""
         if self._is_stored:
             if "_compiled" not in vars(self):
@@ -107,7 +107,7 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
     def _choice(self) -> CompiledPolicy | None:
         """None if a subclass, or a method set on this object, may choose differently."""
         as_written = type(self) is NetworkAgent and _OVERRIDABLE.isdisjoint(vars(self))
-        network = self._network() if as_written else None
+        network = self.compiled_network() if as_written else None
         return network.policy(self._temperature, bool(self.memory)) if network else None
 
     def __setattr__(self, name: str, value: Any) -> None:

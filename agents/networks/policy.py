@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from scat_env import NUM_ACTIONS
 
+from .features import has_habits
 from .masking import legal_in, masked, record_features, require_our_observations
 from .suit_network import SuitNetwork
 
@@ -64,7 +65,8 @@ class SuitPolicy(_AnyActorCritic):
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = SuitNetwork(self.width, self.depth)  # type: ignore[assignment]
+        habits = has_habits(self.features_dim)
+        self.mlp_extractor = SuitNetwork(self.width, self.depth, habits)  # type: ignore[assignment]
         self.mlp_extractor.register_forward_pre_hook(_check_observations)
         record_features(self.observation_space)
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]

@@ -7,6 +7,7 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
 from .compiled.network import REWARD_PER_LOGIT
+from .features import has_habits
 from .masking import legal_in, masked, record_features, require_our_observations
 from .suit_network import SuitNetwork
 
@@ -24,9 +25,9 @@ class _MaskedQuantileNetwork(QuantileNetwork):
 class _Dueling(nn.Module):
     """The position's value, plus each action's lead over the mean of the legal ones."""
 
-    def __init__(self, width: int, depth: int) -> None:
+    def __init__(self, width: int, depth: int, habits: bool) -> None:
         super().__init__()
-        self.network = SuitNetwork(width, depth)
+        self.network = SuitNetwork(width, depth, habits)
 
     def forward(self, observations: Tensor) -> Tensor:
         require_our_observations(observations)
@@ -57,7 +58,7 @@ class SuitQPolicy(MaskedQPolicy):
     def make_q_net(self) -> QNetwork:
         record_features(self.observation_space)
         q_network = super().make_q_net()
-        q_network.q_net = nn.Sequential(_Dueling(self.width, self.depth))
+        q_network.q_net = nn.Sequential(_Dueling(self.width, self.depth, has_habits(q_network.features_dim)))
         return q_network.to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from scat_env.cards import NUM_ACTIONS, NUM_RANKS, NUM_SUITS
 
 from ..sb3_private import run_lstm
-from .features import features_of
+from .features import features_of, has_habits
 from .features.describing import SUIT_SIZE
 from .features.position import CHOICE_SIZE, TABLE_SIZE
 from .masking import masked, require_our_observations
@@ -36,7 +36,7 @@ class RecurrentSuitNetwork(nn.Module):
         super().__init__()
         narrow = width // 4
         self.hidden_size = NUM_SUITS * narrow
-        self.network = SuitNetwork(width, depth)
+        self.network = SuitNetwork(width, depth, has_habits(observation_size))
         self.situation = nn.Linear(TABLE_SIZE, SUIT_SIZE, bias=False)
         self.lstm = nn.LSTM(SUIT_SIZE, narrow)
         self.recall = nn.Linear(narrow, SUIT_SIZE + CHOICE_SIZE, bias=False)

@@ -8,6 +8,7 @@ from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 from .compiled.packing import STAKES_WIDTH
 from .features import Features, features_of
 from .features.describing import RIVAL_SIZE, SUIT_SIZE
+from .features.habits import HABITS_SIZE
 from .features.position import CHOICE_SIZE, ILLEGAL_LOGIT, STAKES_SIZE, TABLE_SIZE, VARIANTS
 
 
@@ -23,13 +24,14 @@ def _layer(inputs: int, outputs: int, gain: float = 1.0, bias: bool = False) -> 
 class SuitNetwork(nn.Module):
     """Observations to masked logits and a value. `width` is the trunk's; the other layers scale with it.
 
+    With `habits` it reads the last-hand layout, and at first plays as if it did not.
     The package `compiled` has the same passes for the CPU. Edit `forward` or `judge`, and they stand aside.
     """
 
     latent_dim_pi = NUM_ACTIONS
     latent_dim_vf = 1
 
-    def __init__(self, width: int = 128, depth: int = 1) -> None:
+    def __init__(self, width: int = 128, depth: int = 1, habits: bool = False) -> None:
         super().__init__()
         narrow = width // 4
         self.suit = _layer(SUIT_SIZE, narrow)
@@ -44,6 +46,8 @@ class SuitNetwork(nn.Module):
         self.moves_and_value = _layer(width, MAX_CHOICES + 1, gain=0.01)
         self.stakes = _layer(STAKES_SIZE, STAKES_WIDTH)
         self.stakes_value = _layer(STAKES_WIDTH, 2, gain=0.01)
+        if habits:
+            self.habits = _layer(HABITS_SIZE, width, gain=0.0)
         with torch.no_grad():
             self.table.weight[:, VARIANTS] = 0  # so that it plays on as usual under a rule it never met
 
@@ -54,6 +58,8 @@ class SuitNetwork(nn.Module):
         trunk = self.table(features.table)
         trunk.addmm_(self.suit(features.suits).relu().sum(0), self.from_suits.weight.T)
         trunk.addmm_(self.rival(features.rivals).relu().sum(0), self.from_rivals.weight.T)
+        if hasattr(self, "habits"):
+            trunk.addmm_(features.habits, self.habits.weight.T)
         trunk.relu_()
         for layer in self.deeper:
             trunk = trunk + layer(trunk).relu_()

@@ -20,12 +20,13 @@ from ..logits import checked_temperature
 from ..mixture import mixture_shares
 from ..storage import require_format, write_atomically
 from .compiled.packing import STAKES_WIDTH
-from .features import FEATURES
+from .features import FEATURES, has_habits
 from .features.describing import RIVAL_SIZE, SUIT_SIZE
+from .features.habits import HABITS_SIZE
 from .features.position import CHOICE_SIZE, STAKES_SIZE, TABLE_SIZE
 from .inputs import MAX_FRAMES, FixedMoments, Inputs, Normaliser, known_layout, require_features
 
-SUITS_FORMAT = 1  # a suit network, which every release can read
+SUITS_FORMAT = 1  # a suit network
 WEIGHTS_FORMAT = 2  # any `kind` of network, with its normaliser, or a mixture of networks
 MAX_WIDTH, MAX_DEPTH = 16_384, 256
 ACTIVATIONS = ("relu", "tanh", "elu", "gelu", "leakyrelu", "mish", "selu", "sigmoid", "silu", "softplus")
@@ -60,7 +61,7 @@ class Suits:
             "moves_and_value": (MAX_CHOICES + 1, width),
             "stakes": (STAKES_WIDTH, STAKES_SIZE),
             "stakes_value": (2, STAKES_WIDTH),
-        }
+        } | ({"habits": (width, HABITS_SIZE)} if has_habits(input_size) else {})
         deeper = _layer_shapes("mlp_extractor.deeper", [width] * (self.depth + 1), step=1)
         return {f"mlp_extractor.{name}.weight": shape for name, shape in layers.items()} | deeper
 

@@ -78,6 +78,12 @@ class Run:
         torch.set_num_threads(1)
         keep_freed_memory()
         kind = learner_class(config)
+        if self.rules.hands and "memory" not in config.network.model_fields_set:
+            warnings.warn(
+                'in a series, the observation shows earlier hands only with network.memory = "last-hand"; '
+                "set that, or true to train without them",
+                stacklevel=2,
+            )
         if resume and not kind.resumable:
             raise ValueError(f"{config.algorithm} cannot be resumed, as it saves no state; start a new run")
         if config.evaluation.exploitability:

@@ -40,6 +40,7 @@ def test_the_stock_losses_take_the_compiled_path(stock):
         ({"width": 32}, 1.0),
         ({"width": 101, "depth": 2, "memory": False}, 0.5),
         ({"width": 8, "depth": 0}, 1.0),
+        ({"width": 20, "memory": "last-hand"}, 1.0),
         ({"kind": "mlp"}, 0.5),
         ({"kind": "mlp", "width": 40, "depth": 2, "memory": "recall"}, 1.0),
         ({"kind": "mlp", "width": 21, "depth": 0}, 1.0),

@@ -104,6 +104,7 @@ def test_mistake_is_named(content, message, tmp_path):
         (["dqn", "--set", "dqn.n_steps=100000000000"], "error: dqn.n_steps="),
         (["ppo", "--set", "extra_games=[{}]"], "extra_games needs"),
         (["ppo", "--set", "ppo.advantage_share=0.5"], "advantage_share needs"),
+        (["recurrent_ppo", "--set", "ppo.across_hands=1"], "across_hands needs"),
         (["recurrent_ppo", "--set", "opponents=self"], "self-play needs an agent without state"),
         (["--device", "gpu"], "unknown device 'gpu'"),
         (["--device", "cuda:99"], "device 'cuda:99' is not available"),

@@ -268,3 +268,9 @@ def test_a_run_can_start_from_the_weights_of_another(finished, tmp_path):
     assert same_weights(resumed(tiny(network={"start_from": source}), tmp_path).learner.model.policy, source)
     with pytest.raises(ValueError, match="has another shape"):
         train(tiny(network={"start_from": source, "depth": 2}), tmp_path)
+
+
+def test_a_run_on_series_says_when_it_is_shown_no_past(tmp_path):
+    settings = tiny(game={"episode": "series", "hands": 2}).model_dump(exclude_none=True)
+    with pytest.warns(UserWarning, match='only with network.memory = "last-hand"'):
+        train(type(tiny()).model_validate(settings | {"network": {"width": 16}}), tmp_path)

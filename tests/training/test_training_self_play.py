@@ -49,32 +49,36 @@ class Decision:
     last: bool = False
     following: "Decision | None" = None
 
-    def advantage(self):
+    def advantage(self, later_value, later_trace):
         if self.last:
             return self.reward - self.value
         if not self.following:
             return 0.0
-        trace = LAMBDA * self.following.advantage() if self.following.hands == self.hands else 0.0
-        return self.reward + GAMMA * (self.following.value + trace) - self.value
+        ahead, trace = self.following.value, LAMBDA * self.following.advantage(later_value, later_trace)
+        if self.following.hands != self.hands:
+            ahead, trace = later_value * ahead, later_trace * trace
+        return self.reward + GAMMA * (ahead + trace) - self.value
 
 
 @pytest.mark.parametrize(
-    "rules",
+    ("rules", "across_hands", "later_value"),
     [
-        Rules(episode="hand"),
-        Rules(num_players=5, episode="hand", throw_down=True),
-        Rules(num_players=4, lives=1),
-        Rules(num_players=3, lives=1, reward="lives"),
+        (Rules(episode="hand"), 0.0, 1.0),
+        (Rules(num_players=5, episode="hand", throw_down=True), 0.0, 1.0),
+        (Rules(num_players=4, lives=1), 0.0, 1.0),
+        (Rules(num_players=3, lives=1, reward="lives"), 0.0, 1.0),
+        (Rules(episode="series", hands=4), 0.0, 0.0),
+        (Rules(episode="series", hands=4), 0.8, 0.8),
     ],
-    ids=["hand", "hand-of-five", "match-to-win", "match-for-lives"],
+    ids=["hand", "hand-of-five", "match-to-win", "match-for-lives", "series", "across-hands"],
 )
-def test_each_seat_is_credited_with_its_own_rewards(rules, policy):
+def test_each_seat_is_credited_with_its_own_rewards(rules, across_hands, later_value, policy):
     rollout, players = self_play(rules), rules.num_players
     games = [Game(rules, SEED + table) for table in range(TABLES)]
     waiting, paid, went_out = {}, 0, 0
     for _ in range(4):
         rollout.collect(policy)
-        usable = rollout.finish(GAMMA, LAMBDA, 1.0)
+        usable = rollout.finish(GAMMA, LAMBDA, 1.0, across_hands)
         for (table, seat), decision in waiting.items():
             decision.slot = table * players + seat
         made = list(waiting.values())
@@ -106,7 +110,9 @@ def test_each_seat_is_credited_with_its_own_rewards(rules, policy):
         for decision in complete:
             stored = rollout.decisions[decision.slot]
             assert stored["reward"] == pytest.approx(decision.reward, abs=1e-6)
-            assert stored["advantage"] == pytest.approx(decision.advantage(), abs=1e-5)
+            assert stored["advantage"] == pytest.approx(
+                decision.advantage(later_value, across_hands), abs=1e-5
+            )
             paid += decision.reward != 0
     assert paid > 20
     assert (went_out > 0) == (rules.episode == "match")

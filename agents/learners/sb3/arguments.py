@@ -44,7 +44,7 @@ def arguments_for(
     }
     arguments: dict[str, Any] = {}
     if settings := config.hyperparameters:
-        arguments = settings.model_dump(exclude={"num_envs", "advantage_share"})
+        arguments = settings.model_dump(exclude={"num_envs", "advantage_share", "across_hands"})
         arguments["learning_rate"] = LinearSchedule(*settings.learning_rate, end_fraction=1.0)
         if "ent_coef" in arguments:
             arguments["ent_coef"] = arguments["ent_coef"][0]

@@ -47,8 +47,9 @@ class SB3Learner(ModelLearner):
 
     @classmethod
     def arguments(cls, config: LearnerConfig) -> dict[str, Any]:
-        if config.ppo.advantage_share != 1:
-            raise ValueError(f'ppo.advantage_share needs the table PPO, and "{config.algorithm}" is not that')
+        for key in ("advantage_share", "across_hands"):
+            if getattr(config.ppo, key) != getattr(PPOConfig(), key):
+                raise ValueError(f'ppo.{key} needs the table PPO, and "{config.algorithm}" is not that')
         if cls.recurrent and not config.opponents.keys().isdisjoint((SELF, POOL)):
             raise ValueError(f"self-play needs an agent without state, and {config.algorithm} is recurrent")
         _require_room(cls.algorithm, config, arguments_for(cls.algorithm, config))

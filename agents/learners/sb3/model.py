@@ -88,8 +88,10 @@ class ModelLearner(Learner):
         policy = getattr(load(spec), "policy", None)
         if not hasattr(policy, "state_dict"):
             raise ValueError(f"network.start_from must name a network, and {spec} is not one")
+        # One that read no habits can go on to learn them.
+        habits = {name: each for name, each in self.model.policy.state_dict().items() if ".habits." in name}
         try:
-            self.model.policy.load_state_dict(policy.state_dict())  # type: ignore[union-attr]
+            self.model.policy.load_state_dict(habits | policy.state_dict())  # type: ignore[union-attr]
         except RuntimeError:
             raise ValueError(
                 f"network.start_from: {spec} has another shape; match its algorithm and its [network]"

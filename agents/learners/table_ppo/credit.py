@@ -82,8 +82,10 @@ def credit(decisions: Array, latest: Array, rewards: Array, ended: Array, in_gam
 
 
 @kernel
-def estimate_advantages(decisions: Array, gamma: float, gae_lambda: float) -> None:
-    """Generalised advantage estimates. A trace stops at the end of a hand: later deals add only noise."""
+def estimate_advantages(
+    decisions: Array, gamma: float, gae_lambda: float, later_value: float, later_trace: float
+) -> None:
+    """Generalised advantage estimates. Where a hand ends, the last two scale what is carried back over it."""
     for index in range(len(decisions) - 1, -1, -1):
         decision = decisions[index]
         if decision.next == OPEN:
@@ -92,5 +94,7 @@ def estimate_advantages(decisions: Array, gamma: float, gae_lambda: float) -> No
             decision.advantage = decision.reward - decision.value
         else:
             following = decisions[decision.next]
-            trace = gae_lambda * following.advantage if following.hands == decision.hands else 0.0
-            decision.advantage = decision.reward + gamma * (following.value + trace) - decision.value
+            ahead, trace = following.value, gae_lambda * following.advantage
+            if following.hands != decision.hands:
+                ahead, trace = later_value * ahead, later_trace * trace
+            decision.advantage = decision.reward + gamma * (ahead + trace) - decision.value

@@ -124,7 +124,7 @@ class TablePPO(ModelLearner):
         self.policy.set_training_mode(True)
         settings, device = self.settings, self.task.device
         usable = [
-            each.finish(settings.gamma, settings.gae_lambda, settings.advantage_share)
+            each.finish(settings.gamma, settings.gae_lambda, settings.advantage_share, settings.across_hands)
             for each in self.rollouts
         ]
         # The compiled gradients work on NumPy arrays, and know only the stock losses.

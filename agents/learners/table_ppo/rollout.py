@@ -83,9 +83,11 @@ class Rollout:
         self.inputs.move(latest[slots], slots)
         latest[slots] = slots
 
-    def finish(self, gamma: float, gae_lambda: float, share: float) -> Array:
+    def finish(self, gamma: float, gae_lambda: float, share: float, across_hands: float = 0.0) -> Array:
         """Work out the advantages, and return about a `share` of the decisions to train on."""
-        estimate_advantages(self.decisions, gamma, gae_lambda)
+        # In a match the next hand's value is what a hand is played for. In a series it is another prize.
+        later_value = across_hands if self.tables.rules.episode == "series" else 1.0
+        estimate_advantages(self.decisions, gamma, gae_lambda, later_value, across_hands)
         complete = np.flatnonzero(self.decisions["next"] != OPEN)
         advantages = self.decisions["advantage"][complete]
         self.advantage_scale = float(advantages.std()) if len(complete) else 0.0

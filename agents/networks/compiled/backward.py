@@ -9,7 +9,7 @@ from scat_env.surface import Struct, as_int, rule, shared_rule, stack_array
 
 from ..features.describing import RIVAL_SIZE, SUIT_SIZE
 from ..features.pointers import Pointer, at, clear, keep_apart
-from ..features.position import CHOICE_SIZE, DISCARDS, RIVALS, STAKES, SUITS
+from ..features.position import CHOICE_SIZE, DISCARDS, RIVALS, STAKES, SUITS, row_size
 from .forward import EVERY_ROW, LINEAR, LONGEST_LIST, Block, cell, last_trunk_at, sum_groups
 from .matrices import LANES, Product, add_vectors, list_columns_in_use, multiply, replace_positive
 from .packing import plan_of
@@ -165,6 +165,8 @@ def backward(block: Block, gradients: Pointer, flipped: Pointer) -> None:
         _pass_back(block, flipped, plan.deeper[place], by_trunk, trunk + width)
     _through_relu(block, trunk, by_trunk, width)
     _learn(block, gradients, plan.table, trunk, features)
+    if plan.habits.inputs:
+        _learn(block, gradients, plan.habits, trunk, features + row_size(block.players))
 
     hidden, suits, rivals = plan.suits_at, as_int(NUM_SUITS), block.players - 1
     _back_to_hidden(block, gradients, flipped, plan.from_suits, trunk, plan.suit_pool_at, hidden, suits)

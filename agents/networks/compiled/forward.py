@@ -10,6 +10,7 @@ from scat_env.cards import MAX_CHOICES, NUM_SUITS
 from scat_env.surface import Struct, as_int, kernel, prefetch, rule, shared_rule, stack_array
 
 from ..features.describing import RIVAL_SIZE, SUIT_SIZE
+from ..features.habits import HABITS_SIZE
 from ..features.pointers import Pointer, at, copy, keep_apart
 from ..features.position import (
     ACTIONS,
@@ -44,7 +45,7 @@ class Block(NamedTuple):
 
 @rule
 def work_step(features_at: int, players: int) -> int:
-    return row_step(features_at + row_size(players))
+    return row_step(features_at + row_size(players) + HABITS_SIZE)
 
 
 @rule
@@ -111,6 +112,8 @@ def forward(block: Block) -> None:
     sum_groups(block, plan.rival_pool_at, plan.rivals_at, block.players - 1, narrow)
 
     _apply(block, plan.table, trunk, features, bias, LINEAR)
+    if plan.habits.inputs:
+        _apply(block, plan.habits, trunk, features + row_size(block.players), trunk, LINEAR)
     _apply(block, plan.from_suits, trunk, plan.suit_pool_at, trunk, LINEAR)
     _apply(block, plan.from_rivals, trunk, plan.rival_pool_at, trunk, RELU)
     for place in range(plan.depth):

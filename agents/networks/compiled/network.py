@@ -45,7 +45,9 @@ class CompiledNetwork:
         self._policies: dict[tuple[float, bool], CompiledPolicy | None] = {}
 
     def policy(self, temperature: float, memory: bool) -> CompiledPolicy | None:
-        """None for a network so large that the loop has no room for it."""
+        """None for a network so large that the loop has no room for it, or that reads habits."""
+        if self.packing.habits:  # the loop hands a block policy no past
+            return None
         if (temperature, memory) not in self._policies:
             parameters = temperature / (REWARD_PER_LOGIT if self._dueling else 1), memory
             has_room = rows_on_stack(self.packing.features_at, MAX_PLAYERS)
@@ -83,8 +85,9 @@ def compile_network(weights: SuitWeights | None) -> CompiledNetwork | None:
         return None
     arrays = weights.arrays
     width, depth = len(arrays["table.weight"]), sum(name.endswith(".bias") for name in arrays)
-    if not 4 <= width <= MAX_WIDTH or depth > MAX_DEPTH or not packing_for(width, depth).fits(arrays):
+    shape = width, depth, "habits.weight" in arrays
+    if not 4 <= width <= MAX_WIDTH or depth > MAX_DEPTH or not packing_for(*shape).fits(arrays):
         return None
-    network = CompiledNetwork(packing_for(width, depth), weights)
+    network = CompiledNetwork(packing_for(*shape), weights)
     # A weight is skipped where its input is 0, so a NaN might otherwise pass unseen.
     return network if np.isfinite(network.weights[FIRST_WEIGHT:]).all() else None

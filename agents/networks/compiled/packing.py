@@ -19,6 +19,7 @@ from scat_env.rules import MAX_PLAYERS
 from scat_env.surface import rule, struct
 
 from ..features.describing import RIVAL_SIZE, SUIT_SIZE
+from ..features.habits import HABITS_SIZE
 from ..features.pointers import POINTER
 from ..features.position import CHOICE_SIZE, STAKES_SIZE, TABLE_SIZE
 from .matrices import LANES
@@ -38,7 +39,7 @@ LAYER = struct(
 )
 _LAYERS = (
     *("suit", "rival", "table", "from_suits", "from_rivals", "moves_and_value"),
-    *("context", "discard", "discard_logit", "stakes", "stakes_value"),
+    *("context", "discard", "discard_logit", "stakes", "stakes_value", "habits"),
 )
 _COLUMNS = (
     *("suits_at", "suit_pool_at", "rival_pool_at", "trunk_at", "heads_at", "context_at", "discards_at"),
@@ -93,7 +94,7 @@ class _Layer(NamedTuple):
     reads_features: bool = False
 
 
-def _layers(width: int, depth: int) -> Iterator[_Layer]:
+def _layers(width: int, depth: int, habits: bool) -> Iterator[_Layer]:
     """In the order of the plan's layers."""
     narrow = width // 4
     yield _Layer("suit", narrow, SUIT_SIZE, True)
@@ -107,6 +108,7 @@ def _layers(width: int, depth: int) -> Iterator[_Layer]:
     yield _Layer("discard_logit", 1, narrow)
     yield _Layer("stakes", STAKES_WIDTH, STAKES_SIZE, True)
     yield _Layer("stakes_value", 2, STAKES_WIDTH)
+    yield _Layer("habits", width, HABITS_SIZE if habits else 0, True)
     for place in range(depth):
         yield _Layer(f"deeper.{place}", width, width)
 
@@ -123,12 +125,12 @@ def _column_counts(width: int, narrow: int, depth: int) -> tuple[int, ...]:
 class Packing:
     """Where the weights of a network of one shape lie. Their names are those of `SuitNetwork.state_dict`."""
 
-    def __init__(self, width: int, depth: int) -> None:
-        self.width, self.depth = width, depth
+    def __init__(self, width: int, depth: int, habits: bool = False) -> None:
+        self.width, self.depth, self.habits = width, depth, habits
         self.size, self.flipped_size = FIRST_WEIGHT, 0
         self.shapes: dict[str, tuple[int, ...]] = {}
         self._pieces: dict[str, tuple[slice, int]] = {}  # by name, the place and the step
-        layers = [self._place(layer) for layer in _layers(width, depth)]
+        layers = [self._place(layer) for layer in _layers(width, depth, habits)]
         sizes = padded(width), padded(width // 4), depth
         columns = itertools.accumulate(_column_counts(*sizes), initial=0)
         self.plan = np.zeros(1, PLAN)
@@ -137,6 +139,8 @@ class Packing:
         self.features_at = int(self.plan["features_at"][0])
 
     def _place(self, layer: _Layer) -> tuple[int, ...]:
+        if not layer.inputs:
+            return (0,) * len(LAYER.names or ())
         inputs = layer.inputs if layer.reads_features else padded(layer.inputs)
         outputs = padded(layer.outputs)
         start, step, has_bias = self.size, row_step(outputs), layer.name.startswith("deeper")

@@ -5,7 +5,7 @@ import hashlib
 import importlib.util
 
 # Of the source that the compiled passes follow. Renew it only together with `forward` and `backward`.
-STOCK_DIGEST = "e1bbf9cdaadafa2b"
+STOCK_DIGEST = "7376a0dfcd0ce796"
 
 
 @functools.cache

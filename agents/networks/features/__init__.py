@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from scat_env.arrays import Array
-from scat_env.observation import NO_MEMORY, STANDARD, Layout
+from scat_env.observation import LAST_HAND, NO_MEMORY, STANDARD, Layout
 
 from .describing import RIVAL_SIZE, SUIT_SIZE
+from .habits import HABITS_SIZE, describe_habits
 from .position import (
     ACTIONS,
     CHOICE_SIZE,
@@ -47,7 +48,7 @@ class FeatureSet:
 
 
 FEATURES = FeatureSet("suits", 0, STANDARD)
-READABLE_LAYOUTS = (FEATURES.layout, NO_MEMORY)
+READABLE_LAYOUTS = (FEATURES.layout, NO_MEMORY, LAST_HAND)
 
 
 class Features(NamedTuple):
@@ -59,25 +60,35 @@ class Features(NamedTuple):
     priors: "torch.Tensor"  # [choice, batch]: logits before learning
     actions: "torch.Tensor"  # [choice, batch]; NUM_ACTIONS where there is no such choice
     moving: "torch.Tensor"  # [batch]: 1 where the choices are moves, 0 where they are discards
+    habits: "torch.Tensor"  # [batch, feature]; of no width unless the layout has a past
 
 
 @functools.cache
-def table_shape(width: int) -> tuple[int, bool]:
-    """The number of players and the `memory` option that give observations of this length."""
+def table_shape(width: int) -> tuple[int, Layout]:
+    """The number of players and the layout that give observations of this length."""
     for layout in READABLE_LAYOUTS:
         if players := layout.players_for(width):
-            return players, layout == FEATURES.layout
+            return players, layout
     raise ValueError(
         f"a suit network cannot read observations of length {width}; "
-        "it reads those of a Scat environment with memory=True or memory=False"
+        "it reads those of a Scat environment with memory=True, False or 'last-hand'"
     )
 
 
+def has_habits(width: int) -> bool:
+    """Whether observations of this length tell of earlier hands."""
+    return LAST_HAND.players_for(width) is not None
+
+
 def feature_rows(observations: Array, out: Array | None = None) -> Array:
-    """For each observation its features in one row, as `position` lays them out."""
-    players, memory = table_shape(observations.shape[1])
-    rows = np.empty((len(observations), row_size(players)), np.float32) if out is None else out
-    describe_positions(np.require(observations, np.float32, ["C", "W"]), players, memory, rows)
+    """For each observation its features in one row, as `position` lays them out, and then any habits."""
+    players, layout = table_shape(observations.shape[1])
+    past, observations = layout.past_size(players), np.require(observations, np.float32, ["C", "W"])
+    width = row_size(players) + (HABITS_SIZE if past else 0)
+    rows = np.empty((len(observations), width), np.float32) if out is None else out
+    describe_positions(observations, past, players, layout != NO_MEMORY, rows)
+    if past:
+        describe_habits(observations, players, rows)
     return rows
 
 
@@ -92,13 +103,15 @@ def features_in(rows: "torch.Tensor") -> Features:
     def groups(first: int, stop: int, size: int) -> "torch.Tensor":
         return rows[:, first:stop].unflatten(1, (-1, size)).transpose(0, 1).contiguous()
 
+    habits = rows.shape[1] - (HABITS_SIZE if (rows.shape[1] - RIVALS) % RIVAL_SIZE else 0)
     return Features(
         table=rows[:, :TABLE_SIZE],
         stakes=rows[:, STAKES : STAKES + STAKES_SIZE],
         suits=groups(SUITS, RIVALS, SUIT_SIZE),
-        rivals=groups(RIVALS, rows.shape[1], RIVAL_SIZE),
+        rivals=groups(RIVALS, habits, RIVAL_SIZE),
         discards=groups(DISCARDS, SUITS, CHOICE_SIZE),
         priors=rows[:, PRIORS:ACTIONS].T.contiguous(),
         actions=rows[:, ACTIONS:DISCARDS].T.long().contiguous(),
         moving=rows[:, MOVING].contiguous(),
+        habits=rows[:, habits:],
     )

@@ -289,7 +289,8 @@ def describe_position(row: Pointer, observation: Array, players: int, memory: bo
 
 
 @kernel
-def describe_positions(observations: Array, players: int, memory: bool, rows: Array) -> None:
+def describe_positions(observations: Array, start: int, players: int, memory: bool, rows: Array) -> None:
+    """The position begins at `start` in each observation."""
     for place in range(len(observations)):
         prefetch(observations, place + 1)
-        describe_position(at(rows[place], 0), observations[place], players, memory)
+        describe_position(at(rows[place], 0), observations[place][start:], players, memory)
