@@ -11,10 +11,11 @@ from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.arena import play_duplicate
 from scat_agents.evaluation.luck import LUCK, without_luck
-from scat_agents.evaluation.luck.yardstick import plays_as_yardstick
+from scat_agents.evaluation.luck.yardstick import Room, _play_out, _usual_move, plays_as_yardstick, worth
 from scat_agents.exact import best_response
-from scat_env import NUM_ACTIONS, Rules
+from scat_env import DRAW_STOCK, NUM_ACTIONS, Game, Rules
 from scat_env.small_games import SMALL_GAMES
+from scat_env.surface import kernel, play, random_word, tables_of
 
 
 def errors_from(samples, truth):
@@ -47,6 +48,31 @@ def test_each_kind_of_luck_has_a_mean_of_zero(rules, deals):
     tallies = play_duplicate(lineup, rules, deals, first_stream=5, with_luck=True)
     for kind in LUCK:
         assert errors_from(tallies[kind], 0.0) < 3.5  # ten means are tried
+
+
+@kernel
+def playouts_less_plain_games(spare, seat, gaps):
+    room = Room(*spare)
+    for row in range(len(gaps)):
+        key = random_word(np.uint64(7), row)
+        gaps[row] = _play_out(room, key, row % 8, DRAW_STOCK, seat)
+        room.tables[1] = room.tables[0]
+        table = room.tables[1]
+        table.hand_key = key
+        play(table, room.log, DRAW_STOCK)
+        while table.public.hands == 0:
+            play(table, room.log, _usual_move(room, table))
+        gaps[row] -= worth(table, seat)
+
+
+def test_playouts_draw_fairly_from_a_reshuffled_stock():
+    rules = Rules(
+        ranks="2 3 4 K A", suits=2, max_turns=8, min_knock=30, episode="hand", stock_out="reshuffle"
+    )
+    game, room, gaps = Game(rules, 3), Room.of(rules), np.empty(40_000)
+    room.tables[:1] = tables_of(game)[0]
+    playouts_less_plain_games(tuple(room), game.to_move, gaps)
+    assert errors_from(gaps, 0.0) < 3
 
 
 def test_champion_against_expert_needs_a_fifth_of_the_hands():

@@ -17,7 +17,6 @@ from scat_env.surface import (
     call_address,
     count_bits,
     deal,
-    face_up_cards,
     gather_deck,
     has,
     lives_to_lose,
@@ -31,6 +30,7 @@ from scat_env.surface import (
     stack_card,
 )
 
+from ...beliefs.stepping import stock_of
 from ...scripted import ExpertAgent
 from .imagining import imagine, new_pasts
 
@@ -93,14 +93,6 @@ def _key_for(table: Struct, counter: int) -> np.uint64:
 
 
 @rule
-def _is_in_stock(table: Struct, card: int) -> bool:
-    elsewhere = face_up_cards(table.public)
-    for seat in range(table.public.rules.num_players):
-        elsewhere |= table.seats[seat].hand
-    return not has(elsewhere, card)
-
-
-@rule
 def _spread_card(start: Struct, key: np.uint64, playout: int) -> int:
     """A random card of the starting stock. With one key, successive playouts go through all its places."""
     size = as_int(start.public.stock_size)
@@ -115,12 +107,14 @@ def _play_out(room: Room, key: np.uint64, playout: int, action: int, seat: int) 
     """The worth after this action. In one playout, every action meets the same card at each turn."""
     room.tables[1] = room.tables[0]
     start, table = room.tables[0], room.tables[1]
-    table.hand_key = random_word(key, 2 * playout)
+    table.hand_key, draws = random_word(key, 2 * playout), 0
     while True:
         turn = as_int(table.public.turn - start.public.turn)
-        if action == DRAW_STOCK and turn < _TURNS_SPREAD and start.public.stock_size:
+        draws += action == DRAW_STOCK
+        # Not after a reshuffle, when it would favour the cards of the starting stock over the others.
+        if action == DRAW_STOCK and turn < _TURNS_SPREAD and draws <= start.public.stock_size:
             card = _spread_card(start, random_word(key, -1 - turn), playout)
-            if _is_in_stock(table, card):
+            if has(stock_of(table), card):
                 stack_card(table, card)
         play(table, room.log, action)
         if table.public.hands > start.public.hands:
