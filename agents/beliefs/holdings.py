@@ -36,10 +36,13 @@ class Belief:
         self.view, self.rivals, self.deals, self.chances = view, rivals, deals, chances
         self.exact = len(rivals) == 1
 
-    def hands(self, seat: int | None = None) -> dict[tuple[int, ...], float]:
-        """Each hand that the seat may hold, as sorted cards, with its chance. The likeliest comes first."""
+    def hands(self, seat: int | None = None, *, most: int | None = None) -> dict[tuple[int, ...], float]:
+        """Each hand that the seat may hold, as sorted cards, with its chance. The likeliest comes first.
+
+        With `most`, only so many.
+        """
         hands, chances = self._held_by(seat)
-        order = np.argsort(-chances, kind="stable")
+        order = np.argsort(-chances, kind="stable")[: None if most is None else whole_number("most", most, 1)]
         return dict(zip(map(members, hands[order].tolist()), chances[order].tolist(), strict=True))
 
     def cards(self, seat: int | None = None) -> Array:
@@ -105,23 +108,40 @@ def belief_from(view: View, model: RivalModel, samples: int, rng: np.random.Gene
     weighed = {seat: model.weigh(view, seat).without(own) for seat in rivals}
     if len(rivals) == 1:
         hands, weights = weighed[rivals[0]]
-        _require_some(weights, model)
+        if not weights.sum() > 0:
+            raise _no_fit(model)
         deals = deals.repeat(len(hands), axis=0)
         deals[:, rivals[0]] = hands
         return Belief(view, rivals, deals, weights / weights.sum())
-    # The hands are independent but for sharing no card. Each rival in turn is dealt one that fits,
-    # and a deal is kept in proportion to the weight that it leaves that rival. The best known go first.
-    for seat in sorted(rivals, key=lambda seat: _breadth(weighed[seat].weights)):
-        hands, weights = weighed[seat]
+    order = sorted(rivals, key=lambda seat: _breadth(weighed[seat].weights))  # the best known go first
+    for _ in rivals:
+        drawn, stuck = _deal_in_turn(deals, {seat: weighed[seat] for seat in order}, samples, rng)
+        if stuck is None:
+            return Belief(view, rivals, drawn, np.full(samples, 1 / samples))
+        # After a reshuffle, a card that another seat is likely to hold may be one that this seat must.
+        order.insert(0, order.pop(order.index(stuck)))
+    raise _no_fit(model)
+
+
+def _deal_in_turn(
+    deals: Array, weighed: dict[int, Weighted], samples: int, rng: np.random.Generator
+) -> tuple[Array, int | None]:
+    """The deals, and the first seat for which none of them left a hand, if any.
+
+    The hands are independent but for sharing no card. Each rival in turn is dealt one that fits,
+    and a deal is kept in proportion to the weight that it leaves that rival.
+    """
+    for seat, (hands, weights) in weighed.items():
         dealt = np.bitwise_or.reduce(deals, axis=1)
         room = np.empty(len(deals))
         _weigh_fitting(dealt, hands, weights, room)
-        _require_some(room, model)
+        if not room.sum() > 0:
+            return deals, seat
         rows, chosen = _systematic(room, samples, rng), np.empty(samples, np.int64)
         _pick_fitting(dealt[rows], hands, weights, room[rows] * rng.random(samples), chosen)
         deals = deals[rows]
         deals[:, seat] = chosen
-    return Belief(view, rivals, deals, np.full(samples, 1 / samples))
+    return deals, None
 
 
 def _breadth(weights: Array) -> float:
@@ -129,12 +149,11 @@ def _breadth(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if len(weights) else 0.0
 
 
-def _require_some(weights: Array, model: RivalModel) -> None:
-    if not weights.sum() > 0:
-        raise NoHandFits(
-            f"no cards fit the rivals' moves if they play like {model.name} with noise={model.noise:g}; "
-            "raise the noise, or the samples"
-        )
+def _no_fit(model: RivalModel) -> NoHandFits:
+    return NoHandFits(
+        f"no cards fit the rivals' moves if they play like {model.name} with noise={model.noise:g}; "
+        "raise the noise, or the samples"
+    )
 
 
 def _systematic(weights: Array, count: int, rng: np.random.Generator) -> Array:

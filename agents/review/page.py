@@ -4,10 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from scat_env import AgentError, Game, View, ViewBatch, action_text, card_text
-from scat_env.cards import members
 from scat_env.contracts import Method, abilities
 from scat_env.records.replaying import replay
 from scat_env.render.words import deed, pennies_text, phrase_text, seat_names, showdown_phrases
@@ -125,14 +122,13 @@ def _policy(agent: Any, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
 
 
 def _belief(held: Belief, seat: int) -> dict[str, Any]:
-    hands, places = np.unique(held.deals[:, seat], return_inverse=True)
-    chances, cards = np.bincount(places, held.chances), held.cards(seat)
+    cards = held.cards(seat)
     return {
         "seat": seat,
         "cards": [round(float(cards[card]), _DIGITS) for card in held.view.rules.deck],
         "scores": [[score, round(chance, _DIGITS)] for score, chance in held.scores(seat).items()],
         "hands": [
-            [list(map(card_text, members(int(hands[row])))), round(float(chances[row]), _DIGITS)]
-            for row in np.argsort(-chances, kind="stable")[:_LIKELIEST_HANDS]
+            [list(map(card_text, hand)), round(chance, _DIGITS)]
+            for hand, chance in held.hands(seat, most=_LIKELIEST_HANDS).items()
         ],
     }

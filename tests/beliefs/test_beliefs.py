@@ -180,6 +180,17 @@ def test_noise_keeps_a_surprising_move_from_ruling_out_every_hand():
     assert game.cards[1] in belief(game.view(0), "greedy:knock_at=31").hands()
 
 
+def test_a_card_that_one_rival_must_hold_is_kept_from_another_that_is_likely_to():
+    options = {"three_of_a_kind": 30.5, "straight_flush": True, "min_knock": 30, "knock_penalty": 3}
+    rules = Rules(num_players=3, ranks="A 9 10 K", suits=3, stock_out="reshuffle", max_turns=12, **options)
+    game = Game(rules, 412719)
+    for action in (52, 0, 52, 13, 53, 21, 52, 0, 52, 8, 53, 12):
+        game.step(action)
+    found = belief(game.view(1), "expert")
+    assert found.hands(0, most=1) == {game.cards[0]: pytest.approx(0.99, abs=0.01)}
+    assert found.cards(2)[25] == pytest.approx(1)
+
+
 @pytest.mark.parametrize("players", [2, 4])
 def test_nothing_follows_from_the_hidden_cards_or_from_the_cache(players):
     warm, rng = RivalModel("greedy"), np.random.default_rng(0)
