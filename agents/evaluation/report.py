@@ -69,7 +69,8 @@ def comparison_text(comparison: Comparison) -> str:
         "a": f"A ({a}) is better",
         "b": f"B ({b}) is better",
         "even": f"they are even, to within {comparison.margin:g}",
-        "undecided": "undecided: the interval includes 0",
+        "undecided": "undecided: "
+        + ("one deal is too few" if None in comparison.ci95 else "the interval includes 0"),
     }
     heading = f"{a} less {b}, against {rival}: {_setting(comparison)}"
     return "\n".join([heading, look_text(comparison), verdicts[comparison.verdict]])
