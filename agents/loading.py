@@ -34,6 +34,12 @@ def _packaged(name: str, /) -> Any:
     return load_named(name)
 
 
+def _adaptive() -> Any:
+    from .adaptive import AdaptiveAgent
+
+    return AdaptiveAgent()
+
+
 def _nash(file: str | None = None) -> Any:
     from .exact import NashAgent
 
@@ -46,6 +52,8 @@ def _nash(file: str | None = None) -> Any:
 _BY_NAME: dict[str, Callable[..., Any]] = {
     **scripted.BY_NAME,
     "champion": functools.partial(_packaged, "champion"),
+    "grandmaster": functools.partial(_packaged, "grandmaster"),
+    "adaptive": _adaptive,
     "search": SearchAgent,
     "nash": _nash,
 }

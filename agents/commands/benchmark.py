@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from ..benchmark.suite import SUITE
-from ..benchmark.suite2.tasks import BUDGETS, CLASSES, FIRST_SEED, PLAIN, TRACKS, budget_text, chosen_tasks
+from ..benchmark.suite2.tasks import (
+    ADAPTATION,
+    BUDGETS,
+    CLASSES,
+    FIRST_SEED,
+    PLAIN,
+    TRACKS,
+    budget_text,
+    chosen_tasks,
+)
 from ..jobs import run_jobs
 from ..jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
 from ..jobs.store import claimed
@@ -24,11 +33,13 @@ _FULL: dict[str, Any] = {
 }
 _QUICK = _FULL | {"tasks": ("heads-up-hand", "four-player-hand", "no-memory"), "steps": 40_000, "seeds": 3}
 _QUICK_BASELINES = ("selfplay_ppo", "mmd", "nashpg", "ppo")
+_ADAPTATION_BASELINES = ("maskable_ppo", "recurrent_ppo")
 _ONLY_IN_SUITE_2 = {
     "track": "--track",
     "budget": "--budget",
     "network_class": "--class",
     "with_baselines": "--with-baselines",
+    "agents": "--agents",
 }
 
 
@@ -52,44 +63,93 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "suite 2", "By default it trains its baselines on every track, into runs/benchmark-2-BUDGET."
     ).add_argument
     budgets = ", ".join(f"{steps:,}" for steps in BUDGETS.values())
-    add("--track", nargs="+", action="extend", metavar="NAME", help=f"default: {', '.join(TRACKS)}")
+    add(
+        "--track",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"default: {', '.join(TRACKS)}; or {ADAPTATION}, alone",
+    )
     add("--budget", type=str.lower, choices=BUDGETS, help=f"{budgets} steps (default: standard)")
     add(
         "--class", type=str.lower, choices=CLASSES, dest="network_class", help="the fixed MLP, or any network"
     )
     add("--with-baselines", action="store_true", help="show the published runs too, without training them")
+    add(
+        "--agents",
+        nargs="+",
+        action="extend",
+        metavar="AGENT",
+        help=f"ready agents, for the {ADAPTATION} track",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.suite == 2:
-        return _run_suite_2(arguments)
+        adaptation = ADAPTATION in (track.strip().lower() for track in arguments.track or ())
+        return _run_adaptation(arguments) if adaptation else _run_suite_2(arguments)
     for name, option in _ONLY_IN_SUITE_2.items():
         if getattr(arguments, name):
             raise ValueError(f"{option} needs --suite 2")
     return _run_suite_1(arguments)
 
 
+def _budget_and_sizes(arguments: argparse.Namespace) -> tuple[str, dict[str, Any]]:
+    """The budget's name, and the keywords that suite 2's plans have in common."""
+    if arguments.quick and arguments.budget not in (None, "quick"):
+        raise ValueError(f"--quick does not go with --budget {arguments.budget}")
+    budget = "quick" if arguments.quick else arguments.budget or "standard"
+    usual = {
+        "steps": BUDGETS[budget],
+        "seeds": (_QUICK if budget == "quick" else _FULL)["seeds"],
+        "first_seed": FIRST_SEED,
+        "network_class": arguments.network_class or PLAIN,
+        "device": arguments.device,
+    }
+    return budget, usual | given(steps=arguments.steps, seeds=arguments.seeds, first_seed=arguments.seed)
+
+
+def _finished(report: dict[str, Any], summary: str, folder: Path) -> int:
+    print(f"{summary}\nthe report is in {printable(str(folder / 'report.html'))}")
+    return SOME_FAILED if report["failures"] else 0
+
+
+def _run_adaptation(arguments: argparse.Namespace) -> int:
+    from ..benchmark.adaptation.plan import Plan
+    from ..benchmark.adaptation.track import QUICK_SERIES, SERIES
+
+    if arguments.tasks or len({track.strip().lower() for track in arguments.track}) > 1:
+        raise ValueError(
+            f"the {ADAPTATION} track has its own report, so run it with no other track or --tasks"
+        )
+    backend, (budget, sizes) = backend_from(arguments), _budget_and_sizes(arguments)
+    usual = () if arguments.with_baselines or arguments.agents else _ADAPTATION_BASELINES
+    series = QUICK_SERIES if budget == "quick" else SERIES
+    plan = Plan(arguments.algorithms or usual, arguments.agents or (), series, **sizes)
+    if not backend.ray:
+        plan.require_devices()
+    folder = arguments.out or Path("runs", f"{ADAPTATION}-{budget}" + "-open" * (plan.network_class != PLAIN))
+
+    from ..benchmark.adaptation.presenting import summary, write_folder
+    from ..benchmark.adaptation.report import build_report
+
+    with claimed(folder, "adaptation-benchmark"):
+        report = build_report(plan, run_jobs(plan.jobs(), folder, backend, print_progress))
+        write_folder(folder, report)
+    return _finished(report, summary(report), folder)
+
+
 def _run_suite_2(arguments: argparse.Namespace) -> int:
     from ..benchmark.suite2.entries import baseline_settings
     from ..benchmark.suite2.plan import Plan
 
-    if arguments.quick and arguments.budget not in (None, "quick"):
-        raise ValueError(f"--quick does not go with --budget {arguments.budget}")
-    backend, budget = backend_from(arguments), "quick" if arguments.quick else arguments.budget or "standard"
+    if arguments.agents:
+        raise ValueError(f"--agents needs --track {ADAPTATION}; the other tracks train --algorithms")
+    backend, (budget, sizes) = backend_from(arguments), _budget_and_sizes(arguments)
     quick = budget == "quick"
     usual = () if arguments.with_baselines else _QUICK_BASELINES if quick else tuple(baseline_settings())
-    sizes: dict[str, Any] = {
-        "steps": BUDGETS[budget],
-        "seeds": (_QUICK if quick else _FULL)["seeds"],
-        "first_seed": FIRST_SEED,
-    }
-    plan = Plan(
-        arguments.algorithms or usual,
-        chosen_tasks(arguments.track or (), arguments.tasks or (), quick),
-        network_class=arguments.network_class or PLAIN,
-        device=arguments.device,
-        **sizes | given(steps=arguments.steps, seeds=arguments.seeds, first_seed=arguments.seed),
-    )
+    tasks = chosen_tasks(arguments.track or (), arguments.tasks or (), quick)
+    plan = Plan(arguments.algorithms or usual, tasks, **sizes)
     if not backend.ray:
         plan.require_devices()
     folder = arguments.out or Path("runs", f"benchmark-2-{budget}" + "-open" * (plan.network_class != PLAIN))
@@ -106,8 +166,7 @@ def _run_suite_2(arguments: argparse.Namespace) -> int:
         outcomes = run_jobs(plan.jobs(), folder, backend, print_progress)
         report = build_report(plan, outcomes, arguments.with_baselines)
         write_folder(folder, report)
-    print(f"{summary(report)}\nthe report is in {printable(str(folder / 'report.html'))}")
-    return SOME_FAILED if report["failures"] else 0
+    return _finished(report, summary(report), folder)
 
 
 def _run_suite_1(arguments: argparse.Namespace) -> int:
@@ -139,5 +198,4 @@ def _run_suite_1(arguments: argparse.Namespace) -> int:
         report = build_report(plan, run_jobs(plan.jobs(), folder, backend, print_progress))
         write_report(folder, report, table(report), page(report))
         write_atomically(folder / "curves.csv", curves_table(report))
-    print(f"{summary(report)}\nthe report is in {printable(str(folder / 'report.html'))}")
-    return SOME_FAILED if report["failures"] else 0
+    return _finished(report, summary(report), folder)

@@ -9,7 +9,9 @@ from scat_env.records.recording import record_of
 from scat_env.render.words import seat_names
 from scat_env.runtime.population import members_drawn
 
+from ..adaptive import AdaptiveAgent
 from ..loading import load
+from ..terminal.impression import impression
 from ..terminal.match import PERSONS_SEAT, play_match
 from ..terminal.players import Bot, Coach, Person, Quit
 from ..terminal.screen import Screen
@@ -74,6 +76,9 @@ def run(arguments: argparse.Namespace) -> int:
         if records:
             records.add([record_of(rules, seed, actions, names)])
             screen.say(added_text(records))
+        if adaptive := next((agent for agent in drawn if isinstance(agent, AdaptiveAgent)), None):
+            for line in impression(adaptive, game.view(PERSONS_SEAT + 1)):
+                screen.say(line)
     return 0
 
 

@@ -11,10 +11,10 @@ from scat_env.runtime.seating import check_can_play
 from ..evaluation.results import default_rules
 from ..jobs import Backend, run_jobs
 from ..jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
+from ..jobs.entrants import enter
 from ..jobs.store import claimed
 from ..loading import load_with_sources
 from ..reports.text import printable
-from ..tournament.entrants import enter
 from ..tournament.pairings import Tournament
 from ..tournament.stored import Sources, carry_over
 from .arguments import add_episode_arguments, asked_rules, count, setting
@@ -39,6 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
     rules = asked_rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents))
     for agent in agents:
         check_can_play(agent, rules)
+    if len(agents) < 2:
+        raise ValueError("a tournament needs at least two agents")
     tournament = Tournament(enter(arguments.agents, agents, files), rules, arguments.games, arguments.seed)
     sources = dict(zip(arguments.agents, files, strict=True))
     if arguments.out is None:

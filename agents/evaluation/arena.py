@@ -36,10 +36,12 @@ def play_duplicate(
     threads: int = 1,
     record: Recorder | None = None,
     with_luck: bool = False,
+    each_hand: bool = False,
 ) -> dict[str, Array]:
     """For each deal, the TALLIES of `lineup[0]`, averaged over the seats. The rest sit clockwise from it.
 
-    `with_luck` adds the LUCK that it had. For a series, `"by_hand"` is its mean reward by hand number.
+    `with_luck` adds the LUCK that it had. For a series, `"by_hand"` is its mean reward by hand number, and
+    `each_hand` adds those rewards as `[deal, hand]`.
     """
     players = rules.num_players
     agents = list({id(agent): agent for agent in lineup}.values())
@@ -50,6 +52,8 @@ def play_duplicate(
     batch = min(_FEW_TABLES if copied else _TABLES, _MOST_HANDS // (rules.hands or 1)) // players
     by_hand: dict[int, Array] = {}  # for each batch, by its first deal
     totals = {name: np.empty(deals) for name in (*TALLIES, *(LUCK if with_luck else ()))}
+    if each_hand:
+        totals["each_hand"] = np.empty((deals, rules.hands or 0))
 
     def play(first: int) -> None:
         count = min(batch, deals - first)
@@ -66,7 +70,10 @@ def play_duplicate(
             record.add(taped_records(tables))
         tallies = _tallies(tables.state.reshape(count, players), rules)
         if rules.hands:
-            by_hand[first] = tables.rewards_by_hand(np.tile(np.arange(players), count)).sum(axis=0)
+            rewards = tables.rewards_by_hand(np.tile(np.arange(players), count))
+            by_hand[first] = rewards.sum(axis=0)
+            if each_hand:
+                tallies["each_hand"] = rewards.reshape(count, players, -1)
         if meter:
             luck = meter.measure(np.tile(np.arange(players), count))
             tallies.update(zip(LUCK, luck.T.reshape(-1, count, players), strict=True))

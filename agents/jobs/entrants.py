@@ -9,9 +9,9 @@ from typing import Any
 
 from scat_env.runtime.seating import agent_name
 
-from ..jobs.inputs import sources_digest
 from ..loading import load_with_sources
 from ..reports.text import printable
+from .inputs import sources_digest
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,6 @@ class Entrant:
 
 def enter(specs: Sequence[str], agents: Sequence[Any], sources: Sequence[Sequence[Path]]) -> list[Entrant]:
     """Each goes by its own name; those who share one go by their specs."""
-    if len(specs) < 2:
-        raise ValueError("a tournament needs at least two agents")
     names = [agent_name(agent) for agent in agents]
     names = [
         printable(name if name.strip() and names.count(name) == 1 else spec)

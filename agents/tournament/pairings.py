@@ -12,8 +12,8 @@ from scat_env.checks import whole_number
 
 from ..evaluation.results import MAX_GAMES, evaluate
 from ..jobs import Job, JsonObject, Output
+from ..jobs.entrants import Entrant
 from ..jobs.store import folder_name
-from .entrants import Entrant
 
 FEWEST_GAMES = 100  # with fewer, the intervals are not to be trusted
 SIDES = ("agent", "against")

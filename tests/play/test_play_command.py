@@ -122,6 +122,17 @@ def play(monkeypatch, capsys):
     return run
 
 
+def test_adaptive_says_what_it_learned(play):
+    status, output, _ = play("--against adaptive --hands 4 --seed 1", "k\n" * 4)
+    assert status == 0 and "What adaptive learned of you in 4 hands, too few to be sure" in output
+    assert (
+        re.search(r"\n  You knocked in (75|100)% of the hands", output) and "  0% of your new cards" in output
+    )
+    assert re.search(r"It now knocks on \d+% of typical turns \(\d+% against a stranger\)", output)
+    assert "no hand was finished" in play("--against adaptive --seed 2", "q\n")[1]
+    assert play("--against adaptive --players 3 --seed 1", "q\n")[1].count("adapts only") == 1
+
+
 def test_the_champion_gives_the_hints(play):
     status, output, _ = play("--seed 1", "\n?\nh\n")
     assert status == 0 and "draw from the stock" in output

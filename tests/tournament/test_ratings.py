@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scat_agents.tournament.entrants import Entrant
+from scat_agents.jobs.entrants import Entrant
 from scat_agents.tournament.pairings import Tournament
 from scat_agents.tournament.presenting import page, summary, table
 from scat_agents.tournament.ratings import Margins, clear_wins, cycles, ratings, upsets

@@ -77,6 +77,7 @@ def changes_made(algorithm: Algorithm, tasks: list[Task], network_class: str) ->
         if any(task.self_play for task in tasks) and not _plays_only_itself(config):
             yield "on the tracks of self-play it played only itself, and not its config's opponents"
         if any(not task.self_play and set(task.rivals) != config.opponents.keys() for task in tasks):
-            yield "on the best-response track it played the task's rival, and not its config's opponents"
+            track = next(task.track for task in tasks if not task.self_play)
+            yield f"on the {track} track it played the task's rival, and not its config's opponents"
     if config.extra_games:
         yield "it trained on each task's game alone, without the extra_games of its config"

@@ -2,6 +2,7 @@
 
 import hashlib
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -38,21 +39,39 @@ def train_and_measure(
     settings: JsonObject, scratch: Path, device: str = "cpu", tuning: bool = False
 ) -> Output:
     """A run for `tuning` has no curve, and is scored on deals that no report uses."""
+    task = TASKS[settings["task"]]
+    curve = _Curve(task, Config.model_validate(settings["config"]), 1 if tuning else task.curve_points)
+
+    def score(agent: Any, seed: int) -> JsonObject:
+        return measure(agent, task, seed, task.games, "tuning" if tuning else "evaluation")
+
+    output = train_and_score(settings, scratch, task, score, device, curve.observe)
+    if "skipped" not in (record := output.record):
+        earlier = [point for point in curve.points if point["steps"] < record["steps"]]
+        record["curve"] = [*earlier, {"steps": record["steps"], "value": record["value"]}]
+    return output
+
+
+def train_and_score(
+    settings: JsonObject,
+    scratch: Path,
+    task: Task,
+    score: Callable[[Any, int], JsonObject],
+    device: str,
+    observe: Callable[[Any, "Progress"], None] = lambda agent, progress: None,
+) -> Output:
+    """`score` gives the figures of the trained agent, on the deals of the run's seed."""
     from ...networks.run_files import FINAL_MODEL  # these load torch
     from ...training.run import Run
 
     require_format("this sweep's suite", settings["suite"], SUITE)  # a node may have another release
-    task, config = TASKS[settings["task"]], Config.model_validate(settings["config"] | {"device": device})
+    config = Config.model_validate(settings["config"] | {"device": device})
     require_unchanged(config.algorithm, settings["file_digest"])
-    clock, curve, folder = (
-        CpuClock(),
-        _Curve(task, config, 1 if tuning else task.curve_points),
-        scratch / "run",
-    )
+    clock, folder = CpuClock(), scratch / "run"
     folder.mkdir()
     try:
         warm_up(config, scratch)
-        run = Run(config, folder, False, clock.watch, curve.observe)
+        run = Run(config, folder, False, clock.watch, observe)
         describe_run(folder, config)
         run.learn()
     except ValueError as error:
@@ -60,17 +79,14 @@ def train_and_measure(
             return Output({"skipped": "it plays every seat, and this track has fixed rivals"})
         raise
     agent, network_class, files = _entry(run.agent(), task, folder)
-    figures = measure(agent, task, config.seed, task.games, "tuning" if tuning else "evaluation")
     training, weights = run.what_ran(), files.get(WEIGHTS_FILE)
-    steps, notes = training["steps"], training["notes"]
+    notes = training["notes"]
     if network_class != settings["class"] == PLAIN:
         notes.append("it is in the open class, as its agent could not be shown to be the plain MLP")
     record = {
         "class": network_class if settings["class"] == PLAIN else OPEN,
-        "steps": steps,
-        **figures,
-        "curve": [point for point in curve.points if point["steps"] < steps]
-        + [{"steps": steps, "value": figures["value"]}],
+        "steps": training["steps"],
+        **score(agent, config.seed),
         "cpu_seconds": round(max(clock.seconds_at.values()), 2),
         "sha256": weights and hashlib.sha256(weights).hexdigest(),
         "notes": notes,

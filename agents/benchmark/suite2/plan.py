@@ -56,9 +56,9 @@ class Plan:
             for task in self.tasks:
                 for algorithm in self.algorithms:
                     if (algorithm.name, task.name) not in self.skipped:
-                        yield Run(algorithm.name, task.name, seed, self._job(algorithm, task, seed))
+                        yield Run(algorithm.name, task.name, seed, self.job_for(algorithm, task, seed))
 
-    def _job(self, algorithm: Algorithm, task: Task, seed: int) -> Job:
+    def job_for(self, algorithm: Algorithm, task: Task, seed: int) -> Job:
         config = config_for(algorithm, task, self.network_class, self.steps, seed)
         settings = job_settings(SUITE, task.name, config) | {"class": self.network_class}
         place = f"runs/{folder_name(algorithm.name)}/{task.name}/seed-{seed}"

@@ -42,12 +42,16 @@ def scoreboard_page(boards: list[JsonObject]) -> str:
 def summary(report: JsonObject) -> str:
     parts = [f"suite {SUITE}; {budget_text(report['steps'])}; intervals are 95%"]
     parts += [f"{table.title}: {table.measure}\n{_text(table)}" for table in tables_of(report)]
-    remarks = [
-        *(f"SKIPPED: {line}" for line in _skips(report)),
-        *(f"NOTE: {line}" for line in _notes(report)),
+    return "\n\n".join(filter(None, [*parts, remarks(report)]))
+
+
+def remarks(report: JsonObject) -> str:
+    lines = [
+        *(f"SKIPPED: {line}" for line in skip_lines(report)),
+        *(f"NOTE: {line}" for line in note_lines(report)),
         *(f"FAILED: {failure['title']}: {failure['message']}" for failure in report["failures"]),
     ]
-    return "\n\n".join(filter(None, [*parts, "\n".join(remarks)]))
+    return "\n".join(lines)
 
 
 def _text(table: Table) -> str:
@@ -62,11 +66,11 @@ def _text(table: Table) -> str:
     return aligned([head, *map(line, [*table.rows, *table.references])])
 
 
-def _notes(report: JsonObject) -> list[str]:
+def note_lines(report: JsonObject) -> list[str]:
     return [": ".join(filter(None, (note["algorithm"], note["note"]))) for note in report["notes"]]
 
 
-def _skips(report: JsonObject) -> list[str]:
+def skip_lines(report: JsonObject) -> list[str]:
     tasks: dict[tuple[str, str], list[str]] = {}
     for each in report["skipped"]:
         tasks.setdefault((each["algorithm"], each["reason"]), []).append(each["task"])
@@ -79,8 +83,8 @@ def _board(report: JsonObject, figures: dict[str, dict[str, bytes]]) -> JsonObje
         "tasks": report["tasks"],
         "tables": list(tables_of(report)),
         "pictures": {name: data_address(files["svg"]) for name, files in figures.items() if files},
-        "notes": _notes(report),
-        "skips": _skips(report),
+        "notes": note_lines(report),
+        "skips": skip_lines(report),
     }
 
 

@@ -14,8 +14,10 @@ from .results import RESULTS_FORMAT, published_runs
 from .tasks import OPEN, SUITE, TASKS, budget_text
 
 
-def build_report(plan: Plan, outcomes: Outcomes, with_baselines: bool = False) -> JsonObject:
+def finished_runs(plan: Plan, outcomes: Outcomes) -> tuple[Runs, list[JsonObject]]:
+    """The runs that gave figures, and each algorithm and task that was skipped, with the reason."""
     algorithms = {algorithm.name: algorithm for algorithm in plan.algorithms}
+    tasks = {task.name: task for task in plan.tasks}
     skipped, runs = dict(plan.skipped), []
     for run in plan.runs:
         if isinstance(record := outcomes[run.job.place], Failure):
@@ -26,9 +28,14 @@ def build_report(plan: Plan, outcomes: Outcomes, with_baselines: bool = False) -
         runs.append(
             {"algorithm": run.algorithm, "task": run.task, "seed": run.seed, "budget": plan.steps}
             | record
-            | {"trials": tuning_trials(algorithms[run.algorithm], TASKS[run.task])}
+            | {"trials": tuning_trials(algorithms[run.algorithm], tasks[run.task])}
             | {"weights": record["sha256"] and f"{run.job.place}/{WEIGHTS_FILE}"}
         )
+    return runs, [{"algorithm": name, "task": task, "reason": why} for (name, task), why in skipped.items()]
+
+
+def build_report(plan: Plan, outcomes: Outcomes, with_baselines: bool = False) -> JsonObject:
+    runs, skipped = finished_runs(plan, outcomes)
     baselines = baselines_for(plan) if with_baselines else []
     return {
         "format": RESULTS_FORMAT,
@@ -37,18 +44,16 @@ def build_report(plan: Plan, outcomes: Outcomes, with_baselines: bool = False) -
         "steps": plan.steps,
         "seeds": list(plan.seeds),
         "versions": versions_of(runs),
-        "algorithms": list(algorithms),
+        "algorithms": [algorithm.name for algorithm in plan.algorithms],
         **comparison(runs, baselines, plan.tasks),
         "runs": [{name: run[name] for name in run if name not in ("notes", "versions")} for run in runs],
         "baselines": baselines,
         "notes": [
-            *_notes(plan, runs),
+            *notes_on(plan, runs),
             *_untuned([*runs, *baselines]),
             *(_unpublished(plan, baselines) if with_baselines else ()),
         ],
-        "skipped": [
-            {"algorithm": name, "task": task, "reason": why} for (name, task), why in skipped.items()
-        ],
+        "skipped": skipped,
         "failures": list(failures_of(plan.runs, plan.jobs(), outcomes)),
     }
 
@@ -74,7 +79,7 @@ def _note(algorithm: str | None, text: str) -> JsonObject:
     return {"algorithm": algorithm, "note": printable(text)}
 
 
-def _notes(plan: Plan, runs: Runs) -> Iterator[JsonObject]:
+def notes_on(plan: Plan, runs: Runs) -> Iterator[JsonObject]:
     """Where what ran is not what the reader would take for granted."""
     for algorithm in plan.algorithms:
         if own := [run for run in runs if run["algorithm"] == algorithm.name]:

@@ -12,7 +12,7 @@ from scat_env.checks import unknown
 from ...jobs import JsonObject
 from ...reports.text import printable
 from ...storage import require_format, write_atomically
-from .tasks import SUITE, TASKS
+from .tasks import ADAPTATION, SUITE, TASKS
 
 RESULTS_FORMAT = 1
 REPORT_FILE = "report.json"
@@ -92,6 +92,11 @@ def read_results(path: Path) -> JsonObject:
         raise ValueError(f"{file} is damaged, or is no report of `scat benchmark`") from None
     if suite != SUITE:
         raise ValueError(f"{file} has results of suite {suite!r}, and not of suite {SUITE}")
+    if stored.get("track") == ADAPTATION:
+        raise ValueError(
+            f"{file} is of the adaptation track, which has no scoreboard; to check a run, give its "
+            f"weights to scat benchmark --suite 2 --track {ADAPTATION} --agents"
+        )
     require_format(file, version, RESULTS_FORMAT)
     try:
         runs = _Results.model_validate(stored).model_dump(by_alias=True)["runs"]

@@ -15,6 +15,7 @@ from ...storage import require_format
 
 SUITE = 2
 EQUILIBRIUM, FULL_GAME, BEST_RESPONSE = TRACKS = ("equilibrium", "full-game", "best-response")
+ADAPTATION = "adaptation"  # a track with its own version and report, in the package of that name
 PLAIN, OPEN = CLASSES = ("plain", "open")
 PLAIN_WIDTH, PLAIN_DEPTH = 128, 1
 BUDGETS = {"quick": 100_000, "standard": 1_000_000, "long": 10_000_000}
@@ -40,7 +41,7 @@ class Task:
 
     @property
     def self_play(self) -> bool:
-        return self.track != BEST_RESPONSE
+        return self.track in (EQUILIBRIUM, FULL_GAME)
 
     @property
     def games(self) -> int:
@@ -77,7 +78,7 @@ TASKS = {task.name: task for task in _TASKS}
 
 def chosen_tasks(tracks: Sequence[str] = (), names: Sequence[str] = (), quick: bool = False) -> list[Task]:
     """The named tasks, or else the usual ones of the tracks. Raises ValueError if the two disagree."""
-    tracks = [one_of("track", track, TRACKS) for track in tracks or TRACKS]
+    tracks = [one_of("track", track, (*TRACKS, ADAPTATION)) for track in tracks or TRACKS]
     if not names:
         return [
             task for task in _TASKS if task.track in tracks and (task.quick if quick else not task.on_request)

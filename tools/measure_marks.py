@@ -1,0 +1,145 @@
+"""Train the adaptation track's two marks, and write them and its baselines into the package.
+
+    python tools/measure_marks.py fixed told
+    python tools/measure_marks.py agents
+    python tools/measure_marks.py --sweep runs/adaptation-standard-open
+
+A mark is trained in rounds, each from the last one's weights, until a round gains less than 0.003 lives
+a hand on tuning deals, or --rounds have been played. Run the command again to go on.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from scat_agents import load, networks
+from scat_agents.benchmark.adaptation import track
+from scat_agents.benchmark.adaptation.measuring import measure, returns_of, rewards_by_hand
+from scat_agents.commands.arguments import count
+from scat_agents.jobs import JsonObject
+from scat_agents.jobs.store import folder_name
+from scat_agents.populations import MEMBERS
+from scat_agents.storage import write_atomically
+from scat_agents.training.naming import Source
+from scat_agents.training.run import train
+
+LEAST_GAIN, FIRST_SEED, TUNING_SERIES, SERIES = 0.003, 700, 200, 1_000
+AGENTS = {
+    "champion": "champion",
+    "grandmaster": "grandmaster",
+    "Bayesian": f"{Path(__file__).with_name('bayesian_agent.py')}:Bayesian",
+    "adaptive": "adaptive",
+}
+UNSEEN = [member for name in track.UNSEEN for member in MEMBERS[name]]
+ROUND = {
+    "extra_games": [],
+    "threads": 1,
+    "ppo.num_envs": 1024,
+    "ppo.ent_coef": [0.01, 0.002],
+    "evaluation": {"against": ["greedy"], "games": 2, "final_against": ["greedy"], "final_games": 2},
+}
+FIXED_ROUND = ROUND | {
+    "steps": 15_000_000,
+    "opponents": "population:wide",
+    "game": {"episode": "hand"},
+    "network.memory": True,
+    "ppo.learning_rate": [0.001, 0],
+}
+TOLD_ROUND = ROUND | {"steps": 1_500_000, "ppo.num_envs": 512, "ppo.learning_rate": [0.0006, 0]}
+
+
+def trained(settings: JsonObject, start: str, number: int, folder: Path) -> str:
+    """The run folder of one round, which is trained unless it is there."""
+    folder /= f"round-{number}"
+    if not (folder / "evaluation.json").is_file():
+        changes = settings | {"network.start_from": start, "seed": FIRST_SEED + number}
+        train(Source.of("adaptive").read(changes), folder, resume=True)
+    return str(folder)
+
+
+def in_rounds(
+    specs: dict[str, str], next_round: Callable[[dict[str, str], int], dict[str, str]], rounds: int
+) -> tuple[dict[str, Any], list[float]]:
+    """By rival, the agent after the last round; and the mean on tuning deals before and after each."""
+    means: list[float] = []
+    for number in range(rounds + 1):
+        specs = next_round(specs, number) if number else specs
+        agents = {member: load(spec, temperature=0) for member, spec in specs.items()}
+        played = (
+            rewards_by_hand(each, member, TUNING_SERIES, 0, "tuning") for member, each in agents.items()
+        )
+        means.append(fmean(rewards[:, track.EARLY_HANDS :].mean() for rewards in played))
+        print(f"after {number} rounds: {means[-1]:+.4f} lives a hand", flush=True)
+        if number and means[-1] - means[-2] < LEAST_GAIN:
+            break
+    return agents, means
+
+
+def fixed(folder: Path, rounds: int) -> JsonObject:
+    def next_round(specs: dict[str, str], number: int) -> dict[str, str]:
+        return dict.fromkeys(specs, trained(FIXED_ROUND, specs["expert"], number, folder / "fixed"))
+
+    agents, means = in_rounds(dict.fromkeys(MEMBERS[track.TRAIN], "grandmaster"), next_round, rounds)
+    return {track.FIXED: measure(agents["expert"], SERIES) | {"rounds": means}}
+
+
+def told(folder: Path, rounds: int) -> JsonObject:
+    def next_round(specs: dict[str, str], number: int) -> dict[str, str]:
+        return {
+            member: trained(
+                TOLD_ROUND | {"opponents": [member]}, spec, number, folder / "told" / folder_name(member)
+            )
+            for member, spec in specs.items()
+        }
+
+    start = str(Path(networks.__file__).with_name("adaptive.safetensors"))
+    agents, means = in_rounds(dict.fromkeys(UNSEEN, start), next_round, rounds)
+    return {track.TOLD: returns_of(agents.__getitem__, SERIES) | {"rounds": means}}
+
+
+def of_sweep(folder: Path) -> JsonObject:
+    rows = json.loads((folder / "report.json").read_bytes())["figures"]
+    derived = ("name", "kind", "gap_closed")
+    return {
+        row["name"]: {key: row[key] for key in row if key not in derived}
+        for row in rows
+        if row["kind"] == "open"
+    }
+
+
+def write(found: JsonObject) -> None:
+    track.references.cache_clear()
+    rounded = json.loads(
+        json.dumps(track.references() | found), parse_float=lambda text: round(float(text), 5)
+    )
+    lines = ",\n".join(f"{json.dumps(name)}:{json.dumps(figures)}" for name, figures in rounded.items())
+    write_atomically(
+        track.REFERENCES_FILE, f'{{"format":{track.REFERENCES_FORMAT},"references":{{\n{lines}\n}}}}\n'
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    add = parser.add_argument
+    add("parts", nargs="*", help=f"fixed, told, agents, or one of {', '.join(AGENTS)}")
+    add("--rounds", type=count, default=10, help="the most for a mark (default: 10)")
+    add("--sweep", type=Path, metavar="DIR", help="publish the algorithms of a sweep of the open class")
+    add("--out", type=Path, default=Path("runs", "marks"), help="for the networks (default: runs/marks)")
+    arguments = parser.parse_args()
+    marks = {"fixed": fixed, "told": told}
+    if unknown := set(arguments.parts) - {*marks, *AGENTS, "agents"}:
+        parser.error(f"there is no part {min(unknown)!r}")
+    for part in arguments.parts:
+        if part in marks:
+            write(marks[part](arguments.out, arguments.rounds))
+        for name in (name for name in AGENTS if part in (name, "agents")):
+            write({name: measure(load(AGENTS[name]), SERIES)})
+    if arguments.sweep:
+        write(of_sweep(arguments.sweep))
+
+
+if __name__ == "__main__":
+    main()
