@@ -36,4 +36,10 @@ class AdaptiveAgent(LogitsAgent):
     def logits_with_past(self, past: Array, positions: Array) -> Array:
         """For heads-up observations of `memory=True`, if the last-hand layout had this `past` before each."""
         rows = np.broadcast_to(past, (len(positions), past.shape[-1]))
-        return self.reader.compiled_network().judge(np.hstack([rows, positions], dtype=np.float32)).logits
+        observations = np.hstack([rows, positions], dtype=np.float32)
+        if network := self.reader.compiled_network():
+            return network.judge(observations).logits
+        from .networks.reading import as_tensor, logits_and_values  # `SuitNetwork` has been edited
+
+        policy = self.reader.policy
+        return logits_and_values(policy, as_tensor(policy, observations))[0].detach().numpy()

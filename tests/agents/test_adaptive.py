@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
 from test_compiled_networks import assert_plays_as_torch, random_policy, stored_agent
 
 from scat_agents import load
@@ -97,6 +98,15 @@ def test_it_knocks_less_against_a_rival_that_never_does(adaptive):
     assert knocks("greedy:knock_at=31") < 0.7 * knocks("expert")
 
 
+def test_it_can_say_what_it_learned_after_the_suit_network_is_edited(adaptive, monkeypatch):
+    seen = positions(Rules(episode="hand"), moves=5).observations()
+    past = view_after("reckless", 5).observation("last-hand")[: -seen.shape[1]]
+    compiled = adaptive.logits_with_past(past, seen)
+    monkeypatch.setattr("scat_agents.networks.compiled.network.STOCK_DIGEST", "another")
+    in_torch = load("adaptive").logits_with_past(past, seen)
+    assert softmax(in_torch, axis=1) == pytest.approx(softmax(compiled, axis=1), abs=1e-4)
+
+
 @pytest.mark.parametrize(
     "rules",
     [Rules(episode="hand"), Rules(num_players=4, episode="series"), Rules(episode="series", knock_penalty=1)],
@@ -126,6 +136,20 @@ def test_a_network_can_go_on_to_learn_habits_and_be_exported(tmp_path):
     assert policy.mlp_extractor.habits.weight.any()
     assert_plays_as_torch(load(file), policy, views)
     assert np.mean(load(file).act_batch(views) == load("grandmaster:temperature=0").act_batch(views)) > 0.8
+
+
+def test_training_can_start_from_it(adaptive, tmp_path):
+    settings = [
+        "network.start_from=adaptive",
+        "ppo.learning_rate=[1e-9,0]",
+        "ppo.num_envs=16",
+        "extra_games=[]",
+    ]
+    settings += ["evaluation.games=2", "evaluation.final_games=2"]
+    words = [word for setting in settings for word in ("--set", setting)]
+    assert main(["train", "adaptive", "--steps", "200", "--out", str(tmp_path / "run"), *words]) == 0
+    views = positions(SERIES)
+    assert load(tmp_path / "run").logits(views) == pytest.approx(adaptive.logits(views), abs=1e-3)
 
 
 def test_the_bayesian_baseline_finds_out_who_it_is_playing():
