@@ -125,7 +125,9 @@ def _run_adaptation(arguments: argparse.Namespace) -> int:
     backend, (budget, sizes) = backend_from(arguments), _budget_and_sizes(arguments)
     usual = () if arguments.with_baselines or arguments.agents else _ADAPTATION_BASELINES
     series = QUICK_SERIES if budget == "quick" else SERIES
-    plan = Plan(arguments.algorithms or usual, arguments.agents or (), series, **sizes)
+    plan = Plan(
+        arguments.algorithms or usual, arguments.agents or (), series, agents_seed=arguments.seed, **sizes
+    )
     if not backend.ray:
         plan.require_devices()
     folder = arguments.out or Path("runs", f"{ADAPTATION}-{budget}" + "-open" * (plan.network_class != PLAIN))

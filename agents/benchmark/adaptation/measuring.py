@@ -87,7 +87,7 @@ def _difference(first: Estimate, second: Estimate) -> Estimate:
 
 def measure_agent(settings: JsonObject, scratch: Path) -> Output:
     require_format("this sweep's adaptation track", settings["track_version"], VERSION)
-    figures = measure(Entrant(**settings["agent"]).load(), settings["series"])
+    figures = measure(Entrant(**settings["agent"]).load(), settings["series"], settings.get("seed", 0))
     return Output(figures | {"versions": library_versions()})
 
 

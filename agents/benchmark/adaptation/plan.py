@@ -29,8 +29,10 @@ class Plan(plan.Plan):
         first_seed: int,
         network_class: str,
         device: str | None = None,
+        agents_seed: int | None = None,
     ) -> None:
-        self.series, self.entrants = series, _entered(agents)
+        """Agents play the deals of a run with `agents_seed`, or else those of the published figures."""
+        self.series, self.entrants, self.agents_seed = series, _entered(agents), agents_seed
         self._settings = {"task": TASK.name, "track_version": VERSION, "series": series}
         super().__init__(algorithms, [TASK], steps, seeds, first_seed, network_class, device)
         self.measured = {entrant.name: self._agents_job(entrant) for entrant in self.entrants}
@@ -40,6 +42,8 @@ class Plan(plan.Plan):
 
     def _agents_job(self, entrant: Entrant) -> Job:
         settings = self._settings | {"agent": dataclasses.asdict(entrant)}
+        if self.agents_seed:
+            settings["seed"] = self.agents_seed
         return Job(entrant.name, f"agents/{folder_name(entrant.name)}", measure_agent, settings)
 
     def job_for(self, algorithm: Algorithm, task: Task, seed: int) -> Job:

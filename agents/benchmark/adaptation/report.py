@@ -101,9 +101,11 @@ def _command(plan: Plan) -> str:
     words += ["--quick"] * (plan.series == QUICK_SERIES)
     if plan.entrants:
         words += ["--agents", *(entrant.spec for entrant in plan.entrants)]
+    if plan.agents_seed is not None or (plan.algorithms and not plan.entrants):
+        words += ["--seed", str(plan.seeds[0])]
     if not plan.algorithms:
         return shell_words([*words, "--with-baselines"])
     words += ["--algorithms", *(algorithm.spec for algorithm in plan.algorithms), "--steps", str(plan.steps)]
-    words += ["--seeds", str(len(plan.seeds)), "--seed", str(plan.seeds[0])]
+    words += ["--seeds", str(len(plan.seeds))]
     words += ["--class", OPEN] * (plan.network_class == OPEN)
     return shell_words(words + (["--device", plan.device] if plan.device else []))
