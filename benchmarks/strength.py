@@ -1,15 +1,14 @@
 """Measures the agents in the box, and writes the figures into docs/opponents.md and docs/champion.md."""
 
-import argparse
 import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import numpy as np
-from pages import publish, table
+from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import Result, evaluate
-from scat_agents.evaluation.results import Interval, interval
+from scat_agents.evaluation.results import interval
 from scat_agents.search import SearchAgent
 from scat_agents.search.tables import tables_with
 from scat_agents.seeds import first_stream
@@ -26,14 +25,8 @@ def _play(agent: str, against: str, players: int, episode: str, games: int) -> R
     return evaluate(agent, against, rules, games=games, seed=SEED, threads=available_cores())
 
 
-def _with_margin(mean: float, ci95: Interval) -> str:
-    low, high = ci95
-    assert low is not None and high is not None
-    return f"{mean:+.4f} ± {(high - low) / 2:.4f}"
-
-
 def _lives(result: Result) -> str:
-    return _with_margin(result.mean_reward, result.ci95)
+    return with_margin(result.mean_reward, result.ci95)
 
 
 def _wins(result: Result) -> str:
@@ -98,18 +91,10 @@ def search(deals: int = 500, futures: int = 200) -> None:
                 gains[deal, seat] += (returns[0] - returns[1]).mean()
             moves, departures = moves + (view.seat == seat), departures + (action != usual)
             game.step(action)
-    gain = _with_margin(gains.mean(), interval(gains.mean(axis=1)))
+    gain = with_margin(gains.mean(), interval(gains.mean(axis=1)))
     row = [f"{gains.size:,}", f"{departures / moves:.1%}", gain]
     publish("champion.md", "search", table(["hands", "moves changed", "lives a hand gained"], [row]))
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (ladder, heads_up, tables, search)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=tuple(parts), default=tuple(parts))
-    for name in parser.parse_args().only:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, ladder, heads_up, tables, search)

@@ -1,4 +1,4 @@
-"""Write the mean of some networks' weights. It is sound only for networks that were trained from one another."""
+"""Write the mean of some networks' weights. One must have been trained from the other."""
 
 import argparse
 from dataclasses import replace

@@ -46,6 +46,8 @@ def _count(views: Array, logs: Array, counts: Array) -> None:
 
 def counts_of(views: ViewBatch) -> Array:
     """For each view, how often the rival has done each thing."""
+    if views.rules.num_players != 2 or views.rules.episode == "hand":  # the kernel trusts its input
+        raise ValueError("Bayesian plays a heads-up series or match")
     counts = np.zeros((len(views), sum(_SIZES)))
     _count(structs_of(views), logs_of(views), counts)
     return counts
@@ -79,10 +81,6 @@ class Bayesian(LogitsAgent):
             log_chances.append(np.concatenate([np.log(each / each.sum()) for each in counts]))
             pasts.append(np.vstack(watcher.pasts).mean(axis=0))
         self.log_chances, self.pasts = np.array(log_chances), np.array(pasts)
-
-    def check_rules(self, rules: Rules) -> None:
-        if rules.num_players != 2 or rules.episode == "hand":
-            raise ValueError("Bayesian plays a heads-up series or match")
 
     def posterior(self, views: ViewBatch) -> Array:
         """For each view, the chance of each training rival, from a uniform prior."""

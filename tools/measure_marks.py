@@ -4,7 +4,7 @@
     python tools/measure_marks.py agents
     python tools/measure_marks.py --sweep runs/adaptation-standard-open
 
-A mark is trained in rounds, each from the last one's weights, until a round gains less than 0.003 lives
+A mark is trained in rounds, each from the last one's weights, until a round gains less than 0.002 lives
 a hand on tuning deals, or --rounds have been played. Run the command again to go on.
 """
 
@@ -26,7 +26,7 @@ from scat_agents.storage import write_atomically
 from scat_agents.training.naming import Source
 from scat_agents.training.run import train
 
-LEAST_GAIN, FIRST_SEED, TUNING_SERIES, SERIES = 0.003, 700, 200, 1_000
+LEAST_GAIN, FIRST_SEED, TUNING_SERIES, SERIES = 0.002, 700, 200, 1_000
 AGENTS = {
     "champion": "champion",
     "grandmaster": "grandmaster",
@@ -136,7 +136,9 @@ def main() -> None:
         if part in marks:
             write(marks[part](arguments.out, arguments.rounds))
         for name in (name for name in AGENTS if part in (name, "agents")):
-            write({name: measure(load(AGENTS[name]), SERIES)})
+            write(
+                {name: measure(load(AGENTS[name]), track.SERIES if name == "Bayesian" else SERIES)}
+            )  # it is slow
     if arguments.sweep:
         write(of_sweep(arguments.sweep))
 

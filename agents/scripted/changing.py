@@ -49,8 +49,8 @@ def _policies(styles: Sequence[Any]) -> list[CompiledPolicy]:
         policy = compiled_policy_of(style)
         if policy is None or isinstance(policy, RememberingPolicy):
             raise ValueError(
-                "a style must be a scripted agent or a saved suit network that does not itself change, "
-                f"and {agent_name(style)} is not"
+                "a style must be a scripted agent or a saved suit network that does not itself change "
+                f"or read habits, and {agent_name(style)} is not"
             )
         policies.append(policy)
     return policies

@@ -81,7 +81,8 @@ def figure_of(rows: Sequence[JsonObject]) -> Figure:
         axes.fill_between(hands, low, high, color="#dfe3e8", label="between the marks")
         for place, row in enumerate(row for row in rows if row["kind"] != "mark"):
             colour, stroke = pen_for(place)
-            label = " " + label_of(row)[:_LONGEST_LABEL].replace("$", r"\$")  # a leading _ would hide it
+            text = row["name"][:_LONGEST_LABEL] + " (published)" * (row["kind"] == "published")
+            label = " " + text.replace("$", r"\$")  # a leading _ would hide it
             axes.plot(hands, _grouped(row, name), color=colour, linestyle=stroke, marker=".", label=label)
         axes.set(title=_TITLES[name], xlabel="hand", ylabel="lives a hand", xlim=(0, HANDS))
         axes.spines[["top", "right"]].set_visible(False)

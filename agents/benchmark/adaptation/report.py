@@ -56,10 +56,12 @@ def build_report(plan: Plan, outcomes: Outcomes) -> JsonObject:
 
 
 def reference_rows() -> list[JsonObject]:
-    return [
+    """The best first."""
+    rows = [
         {"name": name, "kind": "mark" if name in MARKS else "published"} | figures
         for name, figures in references().items()
     ]
+    return sorted(rows, key=lambda row: -row["mean_return"]["value"])
 
 
 def _without_extras(record: JsonObject) -> JsonObject:
