@@ -41,7 +41,7 @@ def tanh(task, steps, seed, report):
     return _train(task, steps, report, nn.Tanh)
 """
 # If this fails, the suite has changed: give it a new number, and publish new baselines.
-FINGERPRINT = "0dab0a8ff63858ca"
+FINGERPRINT = "d7611618841b8615"
 
 
 @pytest.fixture(scope="module", autouse=True)

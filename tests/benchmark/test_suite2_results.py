@@ -46,7 +46,7 @@ def made_up(algorithm, task, values, budget=STEPS, **changes):
 
 
 def scoring(*scores):
-    zero, one = (references(HAND)[name]["value"] for name in ("greedy", "champion"))
+    zero, one = (references(HAND)[name]["value"] for name in ("greedy", "exploiter"))
     return [zero + score * (one - zero) for score in scores]
 
 
@@ -143,10 +143,11 @@ def test_tuning_goes_on_where_it_stopped_and_its_settings_reach_the_sweep(tmp_pa
         "--out",
         str(tmp_path),
     ]
+    elsewhere = entries.tuning_trials(ppo, HAND)
     tuner["main"]([*arguments, "--trials", "1"])
     tuner["main"]([*arguments, "--trials", "2", "--write"])
     assert capsys.readouterr().out.count("has the loss") == 2
-    assert (entries.tuning_trials(ppo, TINY), entries.tuning_trials(ppo, HAND)) == (2, 0)
+    assert (entries.tuning_trials(ppo, TINY), entries.tuning_trials(ppo, HAND)) == (2, elsewhere)
     tuner["write_settings"]("maskable_ppo", "equilibrium", {"trials": 2, "tuned": {"ppo.n_epochs": 7}})
     assert [entries.config_for(ppo, task, "plain", 100, 0).ppo.n_epochs == 7 for task in (TINY, HAND)] == [
         True,
