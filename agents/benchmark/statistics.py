@@ -15,8 +15,8 @@ Estimate = dict[str, Any]  # `value`, and `ci95` or None
 Strata = Sequence[Array]  # for each task, a score for each run
 
 
-def mean_estimate(values: Sequence[float]) -> Estimate:
-    """The mean over seeds, with Student's interval; one seed gives none."""
+def mean_estimate(values: Sequence[float] | Array) -> Estimate:
+    """The mean over seeds or deals, with Student's interval; one alone gives none."""
     mean = float(np.mean(values))
     if len(values) < 2:
         return {"value": mean, "ci95": None}

@@ -9,7 +9,6 @@ import numpy as np
 from scat_env.arrays import Array
 
 from ...evaluation.arena import play_duplicate
-from ...evaluation.intervals import interval
 from ...jobs import JsonObject, Output
 from ...jobs.entrants import Entrant
 from ...loading import load
@@ -17,8 +16,9 @@ from ...populations import MEMBERS
 from ...seeds import first_stream
 from ...storage import require_format
 from ...training.folder import library_versions
-from ..statistics import Estimate
+from ..statistics import Estimate, mean_estimate
 from ..suite2.measuring import train_and_score
+from ..suite2.tasks import SUITE
 from .track import EARLY_HANDS, RULES, TASK, TEST, TRAIN, UNSEEN, VERSION
 
 _EVERYONE = tuple(member for name in (*UNSEEN, TRAIN) for member in MEMBERS[name])
@@ -30,11 +30,6 @@ def rewards_by_hand(agent: Any, member: str, series: int, seed: int, purpose: st
     stream = first_stream(purpose, seed, _EVERYONE.index(member), look)
     played = play_duplicate([agent, load(member)], RULES, -(-series // 2), stream, each_hand=True)
     return played["each_hand"]
-
-
-def estimate_of(samples: Array) -> Estimate:
-    ends = interval(samples)
-    return {"value": float(samples.mean()), "ci95": None if ends[0] is None else list(ends)}
 
 
 def returns_of(
@@ -49,8 +44,8 @@ def returns_of(
     means = {name: np.mean([played[member] for member in MEMBERS[name]], axis=0) for name in UNSEEN}
     return {
         "series": 2 * len(means[TEST]),
-        "mean_return": estimate_of(means[TEST].mean(axis=1)),
-        "late": {name: estimate_of(mean[:, EARLY_HANDS:].mean(axis=1)) for name, mean in means.items()},
+        "mean_return": mean_estimate(means[TEST].mean(axis=1)),
+        "late": {name: mean_estimate(mean[:, EARLY_HANDS:].mean(axis=1)) for name, mean in means.items()},
         "by_hand": {name: mean.mean(axis=0).tolist() for name, mean in means.items()},
         "members": {member: float(rewards.mean()) for member, rewards in played.items()},
     }
@@ -68,7 +63,7 @@ def measure(agent: Any, series: int, seed: int = 0, purpose: str = "evaluation")
     # The highest of many noisy figures is too high, so the winner is picked and then measured anew.
     suspects = sorted(members, key=members.get)[:_SUSPECTS]
     winner = max(suspects, key=lambda member: won_by(member, series, 1).mean() - members[member])
-    most_won = estimate_of(won_by(winner, _SECOND_LOOK * series, 2))
+    most_won = mean_estimate(won_by(winner, _SECOND_LOOK * series, 2))
     return figures | {
         "most_won": most_won,
         "most_won_by": winner,
@@ -92,6 +87,7 @@ def measure_agent(settings: JsonObject, scratch: Path) -> Output:
 
 
 def train_and_measure(settings: JsonObject, scratch: Path, device: str = "cpu") -> Output:
+    require_format("this sweep's suite", settings["suite"], SUITE)  # a node may have another release
     require_format("this sweep's adaptation track", settings["track_version"], VERSION)
 
     def score(agent: Any, seed: int) -> JsonObject:

@@ -39,6 +39,7 @@ def train_and_measure(
     settings: JsonObject, scratch: Path, device: str = "cpu", tuning: bool = False
 ) -> Output:
     """A run for `tuning` has no curve, and is scored on deals that no report uses."""
+    require_format("this sweep's suite", settings["suite"], SUITE)  # a node may have another release
     task = TASKS[settings["task"]]
     curve = _Curve(task, Config.model_validate(settings["config"]), 1 if tuning else task.curve_points)
 
@@ -64,7 +65,6 @@ def train_and_score(
     from ...networks.run_files import FINAL_MODEL  # these load torch
     from ...training.run import Run
 
-    require_format("this sweep's suite", settings["suite"], SUITE)  # a node may have another release
     config = Config.model_validate(settings["config"] | {"device": device})
     require_unchanged(config.algorithm, settings["file_digest"])
     clock, folder = CpuClock(), scratch / "run"
