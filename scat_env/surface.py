@@ -15,6 +15,7 @@ from .engine.memory import atomic_add, atomic_read, pause, stack_array
 from .engine.moves import play
 from .engine.native import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
 from .engine.past import has_past, last_actions_at, past_of, tally_of
+from .engine.past_encoding import PAST_AT, PAST_SEAT_SIZE
 from .engine.policies import BLOCK_ROWS, CompiledPolicy, make_block_policy, make_policy
 from .engine.remembering import Mind, RememberingPolicy, ask_style, make_remembering_policy
 from .engine.scoring import ALL_ACES, best_score_after_discard, hand_score, suit_score
@@ -74,6 +75,8 @@ __all__ = [
     "NOBODY",
     "NO_CARD",
     "OVER",
+    "PAST_AT",
+    "PAST_SEAT_SIZE",
     "PUBLIC",
     "SEAT_AT",
     "SHOWDOWN",

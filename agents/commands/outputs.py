@@ -87,3 +87,9 @@ def record_file(file: Path | None) -> RecordFile | None:
 
 def added_text(records: RecordFile) -> str:
     return f"added {counted(records.added, 'game', 'games')} to {printable(str(records.path))}"
+
+
+def refuse_a_file(out: Path | None) -> None:
+    """For an `--out` that names a folder, which need not exist yet."""
+    if out and out.exists() and not out.is_dir():
+        raise ValueError(f"--out needs a folder, and {out} is a file")

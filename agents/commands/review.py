@@ -17,7 +17,7 @@ from ..review.report import report_json, review_report, summary_text
 from ..storage import write_atomically
 from .arguments import count
 from .evaluate import add_game_arguments, game_asked
-from .outputs import require_writable
+from .outputs import refuse_a_file, require_writable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt")
 _FOR_AGENTS = ("against", "game", "players", "episode", "hands", "rule")
@@ -43,8 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     figures, page = arguments.out / "report.json", arguments.out / "report.html"
-    if arguments.out.exists() and not arguments.out.is_dir():
-        raise ValueError(f"--out needs a folder, and {arguments.out} is a file")
+    refuse_a_file(arguments.out)
     require_writable("--out", figures, holding="review")
     require_writable("--out", page, holding="review page")
     subject = _subject(arguments)

@@ -34,6 +34,7 @@ SECTIONS = {
     "dqn": ("dqn",),
     "recurrent_ppo": ("ppo",),
 }
+TABLE_PPO_ONLY = ("advantage_share", "across_hands")  # keys of `[ppo]` that SB3's classes do not have
 _ALGORITHM_SECTIONS = ("ppo", "a2c", "dqn")
 _CUSTOM_ENVS = 8  # few, as the defaults of SB3's classes are made for one
 

@@ -39,11 +39,14 @@ from .writing import write_count, write_flag
 _PIECES = LAST_HAND.past_seat + LAST_HAND.past
 _SLICES = block_slices(LAST_HAND.past_seat) | block_slices(LAST_HAND.past)
 _Pieces = namedtuple("_Pieces", _SLICES)  # type: ignore[misc]
-_AT: Any = _Pieces(*(piece.start for piece in _SLICES.values()))  # within its own block
+PAST_AT: Any = _Pieces(*(piece.start for piece in _SLICES.values()))  # within its own block
 _UNIT: Any = _Pieces(*(piece.unit for piece in _PIECES))
-_SEAT_SIZE = LAST_HAND.past_size(1) - LAST_HAND.past_size(0)
+PAST_SEAT_SIZE = LAST_HAND.past_size(1) - LAST_HAND.past_size(0)
 _COMMON_SIZE = LAST_HAND.past_size(0)
-_TURN_SIZE, _TURN_FLAGS = _AT.last_turn_1 - _AT.last_turn_0, _AT.last_turn_0_points - _AT.last_turn_0
+_TURN_SIZE, _TURN_FLAGS = (
+    PAST_AT.last_turn_1 - PAST_AT.last_turn_0,
+    PAST_AT.last_turn_0_points - PAST_AT.last_turn_0,
+)
 _SUITED_AT = TURN_STARTS + CARD_FLAGS
 _ENDINGS, _SCORE_BANDS, _TURN_BANDS = len(ENDINGS), len(KNOCK_SCORE_BANDS), len(KNOCK_TURN_BANDS)
 
@@ -74,36 +77,40 @@ def _collected(known: Struct) -> int:
 @rule
 def _encode_showdown(public: Struct, seat: int, dealer: int, tally: Struct, out: Array) -> None:
     known = public.seats[seat]
-    write_bits(out, _AT.last_cards, NUM_CARDS, _shown_cards(known))
-    write_count(out, _AT.last_score, known.last_score, _UNIT.last_score)
+    write_bits(out, PAST_AT.last_cards, NUM_CARDS, _shown_cards(known))
+    write_count(out, PAST_AT.last_score, known.last_score, _UNIT.last_score)
     reached = steps(known.last_score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
-    write_bits(out, _AT.last_score_steps, SCORE_STEPS, reached)
-    write_flag(out, _AT.last_lost, known.last_loss > 0)
-    write_flag(out, _AT.last_dealer, seat == dealer)
-    write_flag(out, _AT.last_knocker, seat == public.last_knocker)
-    write_count(out, _AT.last_turns, min(as_int(tally.last_turns), COUNT_SCALE), _UNIT.last_turns)
-    write_count(out, _AT.last_takes, min(as_int(tally.last_takes), COUNT_SCALE), _UNIT.last_takes)
+    write_bits(out, PAST_AT.last_score_steps, SCORE_STEPS, reached)
+    write_flag(out, PAST_AT.last_lost, known.last_loss > 0)
+    write_flag(out, PAST_AT.last_dealer, seat == dealer)
+    write_flag(out, PAST_AT.last_knocker, seat == public.last_knocker)
+    write_count(out, PAST_AT.last_turns, min(as_int(tally.last_turns), COUNT_SCALE), _UNIT.last_turns)
+    write_count(out, PAST_AT.last_takes, min(as_int(tally.last_takes), COUNT_SCALE), _UNIT.last_takes)
 
 
 @rule
 def _encode_habits(tally: Struct, hands: int, most_lost: int, out: Array) -> None:
     knocks, turns, knock_scores = as_int(tally.knocks), as_int(tally.turns), as_int(tally.knock_scores)
     for at, part, whole in (
-        (as_int(_AT.knocks), knocks, knocks + KNOCKS_SCALE),
-        (as_int(_AT.knock_rate), knocks, hands),
-        (as_int(_AT.failed_knock_rate), as_int(tally.failed_knocks), knocks),
-        (as_int(_AT.mean_knock), knock_scores, knocks * THIRTY_ONE),
-        (as_int(_AT.mean_other_score), as_int(tally.scores) - knock_scores, (hands - knocks) * THIRTY_ONE),
-        (as_int(_AT.take_rate), as_int(tally.takes), turns),
-        (as_int(_AT.high_throw_rate), as_int(tally.high_throws), turns),
-        (as_int(_AT.loss_rate), as_int(tally.lives_lost), hands * most_lost),
+        (as_int(PAST_AT.knocks), knocks, knocks + KNOCKS_SCALE),
+        (as_int(PAST_AT.knock_rate), knocks, hands),
+        (as_int(PAST_AT.failed_knock_rate), as_int(tally.failed_knocks), knocks),
+        (as_int(PAST_AT.mean_knock), knock_scores, knocks * THIRTY_ONE),
+        (
+            as_int(PAST_AT.mean_other_score),
+            as_int(tally.scores) - knock_scores,
+            (hands - knocks) * THIRTY_ONE,
+        ),
+        (as_int(PAST_AT.take_rate), as_int(tally.takes), turns),
+        (as_int(PAST_AT.high_throw_rate), as_int(tally.high_throws), turns),
+        (as_int(PAST_AT.loss_rate), as_int(tally.lives_lost), hands * most_lost),
     ):
         _write_share(out, at, part, whole)
-    write_count(out, _AT.lowest_knock, tally.lowest_knock, _UNIT.lowest_knock)
+    write_count(out, PAST_AT.lowest_knock, tally.lowest_knock, _UNIT.lowest_knock)
     for band in range(_SCORE_BANDS):
-        _write_share(out, _AT.knocks_by_score + band, as_int(tally.knocks_by_score[band]), knocks)
+        _write_share(out, PAST_AT.knocks_by_score + band, as_int(tally.knocks_by_score[band]), knocks)
     for band in range(_TURN_BANDS):
-        _write_share(out, _AT.knocks_by_turn + band, as_int(tally.knocks_by_turn[band]), hands)
+        _write_share(out, PAST_AT.knocks_by_turn + band, as_int(tally.knocks_by_turn[band]), hands)
 
 
 @rule
@@ -121,16 +128,18 @@ def _encode_turns(public: Struct, observer: int, log: Array, out: Array) -> None
         if back < RECALLED_TURNS:
             own, at = (
                 _collected(public.seats[seat]),
-                (seat - observer) % players * _SEAT_SIZE + back * _TURN_SIZE,
+                (seat - observer) % players * PAST_SEAT_SIZE + back * _TURN_SIZE,
             )
             flags = bit(TURN_STARTS - 1 if start == PASS else start - DRAW_STOCK)
             flags |= card_flags(thrown) << TURN_STARTS | has(own, top) << _SUITED_AT
             if throws:
                 feeds = has(_collected(public.seats[next_member(dealt_in, seat)]), thrown)
                 flags |= has(own, thrown) << _SUITED_AT + 1 | feeds << _SUITED_AT + 2
-            write_bits(out, at + _AT.last_turn_0, _TURN_FLAGS, flags)
-            write_count(out, at + _AT.last_turn_0_points, card_points(top), _UNIT.last_turn_0_points)
-            write_count(out, at + _AT.last_turn_0_points + 1, card_points(thrown), _UNIT.last_turn_0_points)
+            write_bits(out, at + PAST_AT.last_turn_0, _TURN_FLAGS, flags)
+            write_count(out, at + PAST_AT.last_turn_0_points, card_points(top), _UNIT.last_turn_0_points)
+            write_count(
+                out, at + PAST_AT.last_turn_0_points + 1, card_points(thrown), _UNIT.last_turn_0_points
+            )
         top, place = thrown if throws else top, place + 1 + throws
 
 
@@ -138,24 +147,24 @@ def _encode_turns(public: Struct, observer: int, log: Array, out: Array) -> None
 def encode_past(public: Struct, observer: int, log: Array, out: Array) -> None:
     """Write the first `LAST_HAND.past_size(players)` elements of `out`."""
     players = public.rules.num_players
-    for place in range(players * _SEAT_SIZE + _COMMON_SIZE):
+    for place in range(players * PAST_SEAT_SIZE + _COMMON_SIZE):
         out[place] = 0
     if public.hands == 0 or not has_past(public, log):
         return
     past, most_lost = past_of(public, log), as_int(public.rules.knock_penalty)
     for place in range(players):
-        seat, block = (observer + place) % players, out[place * _SEAT_SIZE :]
+        seat, block = (observer + place) % players, out[place * PAST_SEAT_SIZE :]
         tally = tally_of(public, log, seat)
         _encode_showdown(public, seat, as_int(past.dealer), tally, block)
         _encode_habits(tally, as_int(public.seats[seat].hands_played), most_lost, block)
     _encode_turns(public, observer, log, out)
-    common, own = out[players * _SEAT_SIZE :], public.seats[observer]
-    write_bits(common, _AT.last_upcard, CARD_FLAGS, card_flags(as_int(past.upcard)))
-    write_bits(common, _AT.last_ending, _ENDINGS, bit(as_int(public.last_ending)))
-    write_flag(common, _AT.fresh, own.draws + own.takes == 0)
-    _write_share(common, as_int(_AT.hands), public.hands, public.hands + HANDS_SCALE)
+    common, own = out[players * PAST_SEAT_SIZE :], public.seats[observer]
+    write_bits(common, PAST_AT.last_upcard, CARD_FLAGS, card_flags(as_int(past.upcard)))
+    write_bits(common, PAST_AT.last_ending, _ENDINGS, bit(as_int(public.last_ending)))
+    write_flag(common, PAST_AT.fresh, own.draws + own.takes == 0)
+    _write_share(common, as_int(PAST_AT.hands), public.hands, public.hands + HANDS_SCALE)
     _write_share(
-        common, as_int(_AT.progress), public.hands * (public.rules.hands > 0), as_int(public.rules.hands)
+        common, as_int(PAST_AT.progress), public.hands * (public.rules.hands > 0), as_int(public.rules.hands)
     )
 
 

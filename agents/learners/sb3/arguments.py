@@ -21,7 +21,7 @@ from ...networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
 from ...sb3_private import DEFERRED_SETUP
 from ...user_files import PREFIX
 from ..keywords import parameters_of
-from ..settings import LearnerConfig
+from ..settings import TABLE_PPO_ONLY, LearnerConfig
 
 # The first class that an algorithm derives from gives its policy for each `network.kind`.
 _POLICIES: dict[type, dict[str, Any]] = {
@@ -44,7 +44,7 @@ def arguments_for(
     }
     arguments: dict[str, Any] = {}
     if settings := config.hyperparameters:
-        arguments = settings.model_dump(exclude={"num_envs", "advantage_share", "across_hands"})
+        arguments = settings.model_dump(exclude={"num_envs", *TABLE_PPO_ONLY})
         arguments["learning_rate"] = LinearSchedule(*settings.learning_rate, end_fraction=1.0)
         if "ent_coef" in arguments:
             arguments["ent_coef"] = arguments["ent_coef"][0]

@@ -17,7 +17,7 @@ from scat_env.sb3 import ScatVecEnv
 from ..contract import Misconduct
 from ..memory import require_room
 from ..meter import Interruption
-from ..settings import POOL, SELF, DQNConfig, LearnerConfig, PPOConfig, along
+from ..settings import POOL, SELF, TABLE_PPO_ONLY, DQNConfig, LearnerConfig, PPOConfig, along
 from ..task import Task
 from .arguments import arguments_for
 from .exploration import exploring_legally
@@ -47,7 +47,7 @@ class SB3Learner(ModelLearner):
 
     @classmethod
     def arguments(cls, config: LearnerConfig) -> dict[str, Any]:
-        for key in ("advantage_share", "across_hands"):
+        for key in TABLE_PPO_ONLY:
             if getattr(config.ppo, key) != getattr(PPOConfig(), key):
                 raise ValueError(f'ppo.{key} needs the table PPO, and "{config.algorithm}" is not that')
         if cls.recurrent and not config.opponents.keys().isdisjoint((SELF, POOL)):

@@ -3,13 +3,12 @@
 A habit is scaled by how much of it has been seen, so all of these are 0 before the first showdown.
 """
 
-from collections import namedtuple
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from scat_env.arrays import Array
-from scat_env.observation import KNOCK_SCORE_BANDS, KNOCK_TURN_BANDS, LAST_HAND, block_slices
+from scat_env.observation import KNOCK_SCORE_BANDS, KNOCK_TURN_BANDS
 from scat_env.rules import MAX_SCORE
-from scat_env.surface import kernel, rule
+from scat_env.surface import PAST_AT, PAST_SEAT_SIZE, kernel, rule
 
 from .pointers import Pointer, add, at, clear
 
@@ -38,10 +37,6 @@ class Habits(NamedTuple):
     last_turns: float
 
 
-_SLICES = block_slices(LAST_HAND.past_seat) | block_slices(LAST_HAND.past)
-_Pieces = namedtuple("_Pieces", _SLICES)  # type: ignore[misc]
-_AT: Any = _Pieces(*(piece.start for piece in _SLICES.values()))  # within its own block
-_SEAT_SIZE = LAST_HAND.past_size(1) - LAST_HAND.past_size(0)
 _SCORE_BANDS, _TURN_BANDS = len(KNOCK_SCORE_BANDS), len(KNOCK_TURN_BANDS)
 _LOWEST_STEP, _STEPS = 16, 15
 _STEPS_AT = _SCORE_BANDS + _TURN_BANDS
@@ -51,34 +46,34 @@ HABITS_SIZE = _NAMED_AT + len(Habits._fields)
 
 @rule
 def _describe_rival(out: Pointer, weight: float, seat: Pointer, hands: float) -> None:
-    knocks, mean = seat[_AT.knocks], seat[_AT.mean_knock] * float(MAX_SCORE)
-    lowest = seat[_AT.lowest_knock] * float(MAX_SCORE)
+    knocks, mean = seat[PAST_AT.knocks], seat[PAST_AT.mean_knock] * float(MAX_SCORE)
+    lowest = seat[PAST_AT.lowest_knock] * float(MAX_SCORE)
     for band in range(_SCORE_BANDS):
-        out[band] += weight * knocks * 3 * (seat[_AT.knocks_by_score + band] - 1 / _SCORE_BANDS)
+        out[band] += weight * knocks * 3 * (seat[PAST_AT.knocks_by_score + band] - 1 / _SCORE_BANDS)
     for band in range(_TURN_BANDS):
-        out[_SCORE_BANDS + band] += weight * hands * 6 * (seat[_AT.knocks_by_turn + band] - 0.1)
+        out[_SCORE_BANDS + band] += weight * hands * 6 * (seat[PAST_AT.knocks_by_turn + band] - 0.1)
     for step in range(_STEPS):
         out[_STEPS_AT + step] += weight * knocks * ((lowest + 0.25 >= _LOWEST_STEP + step) - 0.5)
-    knocked, last_score = seat[_AT.last_knocker], seat[_AT.last_score] * float(MAX_SCORE)
+    knocked, last_score = seat[PAST_AT.last_knocker], seat[PAST_AT.last_score] * float(MAX_SCORE)
     features = Habits(
         hands_seen=hands,
         knocks_seen=knocks,
         has_knocked=knocks > 0,
-        knock_rate=hands * 5 * (seat[_AT.knock_rate] - 0.4),
-        failed_knock_rate=knocks * 5 * (seat[_AT.failed_knock_rate] - 0.2),
+        knock_rate=hands * 5 * (seat[PAST_AT.knock_rate] - 0.4),
+        failed_knock_rate=knocks * 5 * (seat[PAST_AT.failed_knock_rate] - 0.2),
         mean_knock=knocks * (mean - 25) / 2.5,
         mean_knock_above_27=knocks * max(mean - 27, 0.0),
         mean_knock_below_23=knocks * max(23 - mean, 0.0) / 2,
         lowest_knock=knocks * (lowest - 22) / 5,
         mean_above_lowest=knocks * (mean - lowest - 4) / 3,
-        mean_other_score=hands * (seat[_AT.mean_other_score] * float(MAX_SCORE) - 22) / 3,
-        take_rate=hands * 10 * (seat[_AT.take_rate] - 0.25),
-        high_throw_rate=hands * 10 * (seat[_AT.high_throw_rate] - 0.2),
-        loss_rate=hands * 5 * (seat[_AT.loss_rate] - 0.3),
+        mean_other_score=hands * (seat[PAST_AT.mean_other_score] * float(MAX_SCORE) - 22) / 3,
+        take_rate=hands * 10 * (seat[PAST_AT.take_rate] - 0.25),
+        high_throw_rate=hands * 10 * (seat[PAST_AT.high_throw_rate] - 0.2),
+        loss_rate=hands * 5 * (seat[PAST_AT.loss_rate] - 0.3),
         last_knocked=knocked / 2,
         last_knock_score=knocked * (last_score - 25) / 8,
         last_other_score=(last_score > 0) * (1 - knocked) * (last_score - 22) / 12,
-        last_turns=seat[_AT.last_turns],
+        last_turns=seat[PAST_AT.last_turns],
     )
     add(at(out, _NAMED_AT), weight, features)
 
@@ -89,6 +84,6 @@ def describe_habits(observations: Array, players: int, rows: Array) -> None:
     for row in range(len(observations)):
         past, out = at(observations[row], 0), at(rows[row], rows.shape[1] - HABITS_SIZE)
         clear(out, HABITS_SIZE)
-        hands = past[players * _SEAT_SIZE + _AT.hands]
+        hands = past[players * PAST_SEAT_SIZE + PAST_AT.hands]
         for place in range(1, players):
-            _describe_rival(out, 1 / (players - 1), at(past, place * _SEAT_SIZE), hands)
+            _describe_rival(out, 1 / (players - 1), at(past, place * PAST_SEAT_SIZE), hands)
