@@ -1,6 +1,7 @@
 """`adaptive`: a network that reads its rival's habits, with `grandmaster` for the games that it never met."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,11 @@ class AdaptiveAgent(LogitsAgent):
         self.reader, self.generalist = load_named("adaptive"), load_named("grandmaster")
         self.temperature = self.generalist.temperature
 
+    @property
+    def policy(self) -> Any:
+        """The SB3 policy of the network that reads habits."""
+        return self.reader.policy
+
     def logits(self, views: ViewBatch) -> Array:
         return (self.reader if adapts_in(views.rules) else self.generalist).logits(views)
 
@@ -41,5 +47,5 @@ class AdaptiveAgent(LogitsAgent):
             return network.judge(observations).logits
         from .networks.reading import as_tensor, logits_and_values  # `SuitNetwork` has been edited
 
-        policy = self.reader.policy
+        policy = self.policy
         return logits_and_values(policy, as_tensor(policy, observations))[0].detach().numpy()

@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from scat_env.observation import layout_for
 
-from ...adaptive import AdaptiveAgent
 from ...loading import load
 from ...networks.agent import NetworkAgent, agent_for
 from ...networks.details import model_details
@@ -86,8 +85,7 @@ class ModelLearner(Learner):
         return NetworkAgent(policy, name, temperature=float(hasattr(policy, "value_net")))
 
     def start_from(self, spec: str) -> None:
-        agent = load(spec)
-        policy = getattr(agent.reader if isinstance(agent, AdaptiveAgent) else agent, "policy", None)
+        policy = getattr(load(spec), "policy", None)
         if not hasattr(policy, "state_dict"):
             raise ValueError(f"network.start_from must name a network, and {spec} is not one")
         # One that read no habits can go on to learn them.
