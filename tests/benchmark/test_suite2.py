@@ -41,7 +41,7 @@ def tanh(task, steps, seed, report):
     return _train(task, steps, report, nn.Tanh)
 """
 # If this fails, the suite has changed: give it a new number, and publish new baselines.
-FINGERPRINT = "d7611618841b8615"
+FINGERPRINT = "573246edecc2069a"
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -55,6 +55,8 @@ class Task:
 
 _HAND = Rules(episode="hand")
 _VARIANT = Rules(episode="hand", three_of_a_kind=30.5, straight_flush=True, min_knock=21)
+# With the usual penalty, never knocking is as good as `greedy` at a table this large.
+_TABLE = Rules(num_players=6, reward="lives", knock_penalty=1)
 _STRANGERS = ("champion", "expert", "cautious")
 _TASKS = (
     Task("tiny", EQUILIBRIUM, SMALL_GAMES["tiny"], quick=True),
@@ -69,9 +71,9 @@ _TASKS = (
     Task("variant", FULL_GAME, _VARIANT, _STRANGERS),
     Task("versus-hand", BEST_RESPONSE, _HAND, ("champion",), quick=True),
     Task("versus-no-memory", BEST_RESPONSE, _HAND, ("champion",), memory=False),
-    Task("versus-match", BEST_RESPONSE, Rules(), ("champion",)),
-    # At a large table never knocking beats `greedy` against most rivals, and five champions are slow.
-    Task("versus-table", BEST_RESPONSE, Rules(num_players=6), ("cautious",)),
+    # These pay in lives: a beginner almost never wins a match from such rivals, and so would learn nothing.
+    Task("versus-match", BEST_RESPONSE, Rules(reward="lives"), ("champion",)),
+    Task("versus-table", BEST_RESPONSE, _TABLE, ("cautious",)),  # five champions are slow
 )
 TASKS = {task.name: task for task in _TASKS}
 
