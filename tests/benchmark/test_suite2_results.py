@@ -3,17 +3,22 @@
 import json
 import runpy
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from scat_agents.benchmark.charts import styled
 from scat_agents.benchmark.plan import Algorithm
-from scat_agents.benchmark.suite2 import entries, results
+from scat_agents.benchmark.suite2 import entries, paper, results
 from scat_agents.benchmark.suite2.figures import comparison
 from scat_agents.benchmark.suite2.paper import latex
+from scat_agents.benchmark.suite2.plan import Plan
 from scat_agents.benchmark.suite2.presenting import scoreboard_page
+from scat_agents.benchmark.suite2.report import build_report
 from scat_agents.benchmark.suite2.tables import tables_of
 from scat_agents.benchmark.suite2.tasks import FIRST_SEED, TASKS, references
+from scat_agents.benchmark.suite2.verifying import verify
 from scat_agents.learners.finding import learner_class
 
 TOOLS = Path(__file__).parents[2] / "tools"
@@ -78,8 +83,93 @@ def test_tables_keep_the_classes_apart_and_rank_only_those_within_the_budget():
 
 def test_a_name_stays_text():
     board = board_of(made_up(r"<b>_$\input{x}$%&", TINY, [0.1, 0.2]))
-    assert r"\textless{}b\textgreater{}\_\$\textbackslash{}input\{x\}\$\%\& & 2 &" in latex(board)
+    assert r"\textless{}b\textgreater{}\_\$\textbackslash{}input\{x\}\$\% & 2 &" in latex(board)
     assert "<b>" not in scoreboard_page([board])
+    assert paper.tex_text('&é--þ"') == r"\&é-{}-{}\textbackslash{}xfe\texttt{\char34}"
+
+
+def test_a_name_cannot_pass_for_a_published_baselines():
+    board = board_of([]) | comparison(
+        made_up("a (published)", TINY, [0.1]), made_up("a", TINY, [0.2]), [TINY]
+    )
+    assert [row.label for row in next(tables_of(board)).rows] == ['"a (published)"', "a (published)"]
+
+
+def crowded_board(tasks):
+    names = [f"a_long_name_with_rate_{rate}_in_the_middle_of_it" for rate in (1, 2)]
+    names += ["強化", "学習", r"""_[*]$x^2$ \end{table} &%#~<|>"'`--þÐéß×""", "W" * 80]
+    runs, published = (
+        [run for name in own for task in tasks for run in made_up(name, task, [0.1, 0.2])]
+        for own in (names, ["selfplay_ppo", "maskable_ppo", "recurrent_ppo", "mmd"])
+    )
+    return board_of([]) | comparison(runs, published, tasks)
+
+
+def test_the_legend_fits_the_figure_and_tells_ten_algorithms_apart():
+    board = crowded_board([TINY])
+    with styled():
+        figure = paper._figure(board, board["curves"])
+        figure.draw_without_rendering()
+        (legend,) = figure.legends
+        assert all(figure.bbox.contains(*corner) for corner in legend.get_window_extent().corners())
+    labels = {text.get_text() for text in legend.get_texts()}
+    assert len(labels) == len({(line.get_color(), line.get_marker()) for line in legend.get_lines()}) == 10
+    assert all(map(str.isascii, labels - {label for label in labels if "é" in label}))
+
+
+def test_an_interval_in_latex_cannot_be_read_as_offsets():
+    tables = latex(board_of(made_up("a", TINY, [0.1, 0.11]) + made_up("a", HAND, [-0.1, -0.11])))
+    assert "$[0.0572, 0.1922]$" in tables
+    assert r"$\pm0.064$" in tables
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_tables_compile_and_fit_a_plain_article(tmp_path):
+    head = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    tables = latex(crowded_board(list(TASKS.values())))
+    (tmp_path / "paper.tex").write_text(f"{head}\n{tables}\\end{{document}}\n", "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log
+
+
+def faults_in(file, runs, baselines, alter=lambda report: None):
+    report = json.loads(json.dumps(comparison(runs, baselines, [HAND])))
+    alter(report)
+    return "\n".join(
+        fault or "" for _, fault in verify(written(file, runs, steps=STEPS, baselines=baselines, **report))
+    )
+
+
+@pytest.mark.parametrize(
+    ("shown", "alter", "words"),
+    [
+        ([0.1, 0.2], lambda report: None, None),
+        ([0.1, 0.2], lambda report: report["figures"][-1].update(value=0.0), "figures do not follow"),
+        ([0.1, 0.2], lambda report: report["tasks"][0]["references"].pop("expert"), "not the suite's"),
+        ([0.1, 0.2], lambda report: report["tasks"][0]["rules"].update(min_knock=21), "not the suite's"),
+        ([0.1, 0.15], lambda report: None, "seed 32001 is not as this release publishes it"),
+        ([0.1], lambda report: None, "seed 32001 is not as this release publishes it"),
+    ],
+)
+def test_verify_checks_what_a_result_is_set_beside(shown, alter, words, tmp_path):
+    written(results.PUBLISHED_FILE, made_up("ppo", HAND, [0.1, 0.2]) + made_up("newer", HAND, [0.3]))
+    faults = faults_in(
+        tmp_path / "report.json", made_up("a", HAND, [0.1]), made_up("ppo", HAND, shown), alter
+    )
+    assert words in faults if words else faults.strip().startswith("it has no exported weights")
+
+
+def test_verify_refuses_one_run_given_as_two_seeds(tmp_path):
+    runs = made_up("a", HAND, [0.1, 0.1], sha256="0" * 64)
+    assert faults_in(tmp_path / "report.json", runs, []).count("the same weights as seed 32000") == 1
+
+
+def test_a_report_says_which_runs_verify_cannot_check():
+    plan = Plan(["dqn"], [HAND], STEPS, 1, FIRST_SEED, "open")
+    (record,) = made_up("dqn", HAND, [0.1], sha256=None, notes=[], versions={})
+    notes = build_report(plan, {plan.runs[0].job.place: record})["notes"]
+    assert any("without exported weights" in note["note"] for note in notes)
 
 
 @pytest.mark.parametrize(

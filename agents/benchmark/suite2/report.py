@@ -51,6 +51,7 @@ def build_report(plan: Plan, outcomes: Outcomes, with_baselines: bool = False) -
         "notes": [
             *notes_on(plan, runs),
             *_untuned([*runs, *baselines]),
+            *_unverifiable(runs),
             *(_unpublished(plan, baselines) if with_baselines else ()),
         ],
         "skipped": skipped,

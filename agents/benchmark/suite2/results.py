@@ -64,6 +64,7 @@ class _Run(_Strict):
 
 class _Results(_Strict):
     runs: list[_Run]
+    baselines: list[_Run] = []
 
 
 def run_key(run: JsonObject) -> tuple[int, str, str, str, int]:
@@ -99,13 +100,13 @@ def read_results(path: Path) -> JsonObject:
         )
     require_format(file, version, RESULTS_FORMAT)
     try:
-        runs = _Results.model_validate(stored).model_dump(by_alias=True)["runs"]
+        checked = _Results.model_validate(stored).model_dump(by_alias=True)
     except ValidationError as error:
         problem = error.errors()[0]
         raise ValueError(f"{file}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
-    if len(set(map(run_key, runs))) < len(runs):
+    if any(len(set(map(run_key, runs))) < len(runs) for runs in checked.values()):
         raise ValueError(f"{file} lists a run twice")
-    return stored | {"runs": runs}
+    return stored | checked
 
 
 def merged(runs: Iterable[JsonObject]) -> list[JsonObject]:

@@ -8,6 +8,8 @@ from ...jobs import JsonObject
 from .figures import entry_of
 from .tasks import CLASSES, EQUILIBRIUM, NEVER_KNOCKS, TRACKS
 
+PUBLISHED = " (published)"
+
 
 @dataclass(frozen=True)
 class Row:
@@ -47,7 +49,9 @@ class Table:
 
 
 def label_of(row: JsonObject) -> str:
-    return row["algorithm"] + " (published)" * row["published"]
+    """A name that would pass for a published baseline's is put in quotes."""
+    name = row["algorithm"]
+    return (f'"{name}"' if PUBLISHED.strip() in name else name) + PUBLISHED * row["published"]
 
 
 def reference_label(spec: str) -> str:

@@ -3,9 +3,11 @@
 import hashlib
 import math
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from scat_env import Rules
 from scat_env.observation import layout_for
 
 from ...jobs import JsonObject
@@ -14,7 +16,7 @@ from ...networks.weights import networks_in, read_weights
 from .classing import is_plain
 from .figures import comparison
 from .measuring import measure
-from .results import read_results, results_file, run_title
+from .results import published_runs, read_results, results_file, run_key, run_title
 from .tasks import PLAIN, TASKS
 
 # Another processor rounds otherwise, which may change a close choice and so a game or two.
@@ -28,9 +30,15 @@ def verify(path: Path) -> Iterator[tuple[str, str | None]]:
     report, folder = read_results(path), results_file(path).parent
     if not report["runs"]:
         raise ValueError(f"{results_file(path)} has no runs of its own to check")
-    yield "the report's tables", _summary_fault(report)
+    yield "the tables in the result file", _summary_fault(report)
+    if report.get("baselines"):
+        yield "the published runs that it shows", _baselines_fault(report)
+    first_seeds: dict[tuple[str, str, str | None], int] = {}
     for run in report["runs"]:
+        first = first_seeds.setdefault((run["algorithm"], run["task"], run["sha256"]), run["seed"])
         try:
+            if run["sha256"] and first != run["seed"]:
+                raise ValueError(f"it has the same weights as seed {first}, so it is no run of its own")
             _check_run(run, folder)
         except (ValueError, OSError) as error:
             yield run_title(run), str(error)
@@ -39,16 +47,33 @@ def verify(path: Path) -> Iterator[tuple[str, str | None]]:
 
 
 def _summary_fault(report: JsonObject) -> str | None:
-    """The published runs are left out, as a scoreboard takes those from the package."""
-    if any(run["budget"] != report.get("steps") for run in report["runs"]):
+    if any(run["budget"] != report.get("steps") for run in (*report["runs"], *report["baselines"])):
         return "its steps are not the budget of its runs"
     try:
-        again = comparison(report["runs"], [], [TASKS[task["name"]] for task in report["tasks"]])
+        # Through `Rules`, as JSON has no tuples, and an older file may lack a newer option.
+        tasks = [task | {"rules": asdict(Rules(**task["rules"]))} for task in report["tasks"]]
+        again = comparison(report["runs"], report["baselines"], [TASKS[task["name"]] for task in tasks])
+        if not _alike(tasks, again["tasks"]):
+            return "its tasks or their references are not the suite's"
         for part in ("figures", "tracks", "curves"):
-            if not _alike([row for row in report[part] if not row["published"]], again[part]):
+            if not _alike(report[part], again[part]):
                 return f"its {part} do not follow from its runs"
-    except (LookupError, TypeError):
+    except (LookupError, TypeError, ValueError):
         return "they are missing or damaged"
+    return None
+
+
+def _baselines_fault(report: JsonObject) -> str | None:
+    """A baseline that it shows on a task needs all its seeds. One that it lacks may be newer than it."""
+    stated = {run_key(run): run for run in report["baselines"]}
+    shown = {key[:-1] for key in stated}
+    published = {run_key(run): run for run in published_runs() if run_key(run)[:-1] in shown}
+    for key, run in (published | stated).items():
+        if stated.get(key) != published.get(key):
+            return (
+                f"{run_title(run)} is not as this release publishes it; "
+                "the same `scat benchmark` command makes the report again, and trains nothing"
+            )
     return None
 
 
