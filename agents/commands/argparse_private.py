@@ -14,4 +14,5 @@ class SuggestingParser(argparse.ArgumentParser):
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
-            self.error(unknown(action.dest, value, action.choices))
+            name = action.option_strings[-1].lstrip("-") if action.option_strings else action.dest
+            self.error(unknown(name, value, action.choices))

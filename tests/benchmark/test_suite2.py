@@ -225,6 +225,7 @@ def test_a_scoreboard_replaces_only_a_scoreboard(sweep, tmp_path):
         ("--track equilibrium", "--track needs --suite 2"),
         ("--suite 2 --track equilibrum", "did you mean 'equilibrium'"),
         ("--suite 2 --track full-game --tasks tiny", "which --track leaves out"),
+        ("--suite 2 --class wide", "unknown class 'wide'"),
         ("--suite 2 --quick --budget long", "does not go with"),
         ("--suite 2 --algorithms nowhere.py:train", "there is no file nowhere.py"),
         ("--suite 2 --algorithms recurrent_ppo --track full-game", "recurrent_ppo skips heads-up-hand"),

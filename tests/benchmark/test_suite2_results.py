@@ -81,6 +81,18 @@ def test_tables_keep_the_classes_apart_and_rank_only_those_within_the_budget():
     ]
 
 
+def test_exploitabilities_rank_by_their_ratios():
+    small, figures = TASKS["small"], {"larger": (0.02, 0.05), "smaller": (0.01, 0.07)}
+    runs = [
+        run
+        for name, values in figures.items()
+        for task, value in zip((TINY, small), values, strict=True)
+        for run in made_up(name, task, [value])
+    ]
+    (table,) = tables_of(board_of([]) | comparison(runs, [], [TINY, small]))
+    assert [row.label for row in table.rows] == ["smaller", "larger"]
+
+
 def test_a_name_stays_text():
     board = board_of(made_up(r"<b>_$\input{x}$%&", TINY, [0.1, 0.2]))
     assert r"\textless{}b\textgreater{}\_\$\textbackslash{}input\{x\}\$\% & 2 &" in latex(board)

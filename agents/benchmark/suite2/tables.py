@@ -1,5 +1,6 @@
 """A table for each track and class, laid out once for the terminal, the page and the paper."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
@@ -93,7 +94,8 @@ def _rows(report: JsonObject, track: str, network_class: str, names: list[str]) 
 def _place(row: Row, track: str) -> tuple[bool, int, float]:
     """The best first; then those that lack a task; and last those far over the budget."""
     values = [cell["value"] for cell in row.cells if not isinstance(cell, str)]
-    merit = row.score["value"] if row.score else -fmean(values) if track == EQUILIBRIUM else fmean(values)
+    # Exploitabilities count by their ratios, or the largest game alone would decide.
+    merit = row.score["value"] if row.score else -math.prod(values) if track == EQUILIBRIUM else fmean(values)
     return row.over_budget, -len(values), -merit
 
 
