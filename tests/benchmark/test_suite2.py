@@ -225,7 +225,6 @@ def test_a_scoreboard_replaces_only_a_scoreboard(sweep, tmp_path):
         ("--track equilibrium", "--track needs --suite 2"),
         ("--suite 2 --track equilibrum", "did you mean 'equilibrium'"),
         ("--suite 2 --track full-game --tasks tiny", "which --track leaves out"),
-        ("--suite 2 --class wide", "unknown class 'wide'"),
         ("--suite 2 --quick --budget long", "does not go with"),
         ("--suite 2 --algorithms nowhere.py:train", "there is no file nowhere.py"),
         ("--suite 2 --algorithms recurrent_ppo --track full-game", "recurrent_ppo skips heads-up-hand"),
@@ -236,6 +235,12 @@ def test_bad_input_is_refused_before_anything_is_written(arguments, words, tmp_p
     assert main(["benchmark", *arguments.split(), "--out", str(tmp_path / "out")]) == 2
     assert words in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_wrong_choice_is_named_by_its_option(capsys):
+    with pytest.raises(SystemExit):
+        main(["benchmark", "--suite", "2", "--class", "wide"])
+    assert "unknown class 'wide'" in capsys.readouterr().err
 
 
 def test_the_task_sets_the_opponents_and_the_class_the_network():
