@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import sys
 
+import numpy as np
 import pytest
 import torch
 from tiny_runs import learner_for, same_weights, tiny
@@ -11,8 +12,11 @@ from tiny_runs import learner_for, same_weights, tiny
 from scat_agents.learners import Task
 from scat_agents.learners.algorithms.mmd import MMD
 from scat_agents.learners.algorithms.nashpg import NashPG
-from scat_agents.learners.table_ppo import TablePPO, inputs
+from scat_agents.learners.table_ppo import TablePPO, inputs, mlp_update
 from scat_agents.learners.table_ppo.compiled_loss import is_compiled, loss_digest
+from scat_agents.networks.compiled.adam import Adam
+from scat_agents.networks.compiled.mlp import PackedMlps
+from scat_agents.networks.compiled.packing import FIRST_WEIGHT
 from scat_agents.training.run import train
 
 PPO = {"num_envs": 16, "n_steps": 8, "batch_size": 64}
@@ -199,3 +203,13 @@ def test_on_another_device_no_minibatch_comes_back_to_the_host(kind, monkeypatch
     figures = learner.update()
     assert reads == ["meta"] * len(figures) and not described
     assert {weights.grad.device.type for weights in learner.policy.parameters()} == {"meta"}
+
+
+def test_the_moments_of_an_idle_weight_go_to_zero_without_being_subnormal():
+    weights, gradients = PackedMlps([[8, 8]]).flat, PackedMlps([[8, 8]]).flat[None]
+    moments = np.full((2, len(weights)), 1e-3, np.float32)
+    for step in range(1, 200):
+        mlp_update._step(Adam(1e-3, 0.5, 0.5, 1e-8, 0.5), step, weights, moments, gradients)
+        kept = moments[:, FIRST_WEIGHT:]
+        assert not ((kept > 0) & (kept < np.finfo(np.float32).smallest_normal)).any()
+    assert not kept.any()

@@ -12,6 +12,7 @@ from .matrices import LANES
 from .packing import FIRST_WEIGHT
 
 _NORM_EPSILON = 1e-6  # that of `clip_grad_norm_`
+_NEGLIGIBLE = np.float32(1e-30)
 
 
 class Adam(NamedTuple):
@@ -37,6 +38,12 @@ def _norm(numbers: Array) -> float:
 
 
 @rule
+def _flushed(moment: np.float32) -> np.float32:
+    """An idle weight's moments would decay to subnormal numbers, which are slow on Intel's processors."""
+    return np.float32(0) if abs(moment) < _NEGLIGIBLE else moment
+
+
+@rule
 def adam_step(adam: Adam, step: int, weights: Array, moments: Array, gradients: Array) -> None:
     """Steps count from 1. The rows of `gradients` are added up and clipped, into the first."""
     total, means, squares = gradients[0, FIRST_WEIGHT:], moments[0, FIRST_WEIGHT:], moments[1, FIRST_WEIGHT:]
@@ -56,6 +63,6 @@ def adam_step(adam: Adam, step: int, weights: Array, moments: Array, gradients: 
     learned = weights[FIRST_WEIGHT:]
     for place in range(len(total)):
         gradient = total[place] = scale * total[place]
-        mean = means[place] = means[place] + new_mean * (gradient - means[place])
-        square = squares[place] = kept * squares[place] + new_square * gradient * gradient
+        mean = means[place] = _flushed(means[place] + new_mean * (gradient - means[place]))
+        square = squares[place] = _flushed(kept * squares[place] + new_square * gradient * gradient)
         learned[place] -= rate * mean / (np.sqrt(square) * unbiased + epsilon)
