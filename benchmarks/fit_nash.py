@@ -15,6 +15,7 @@ from torch import nn
 
 from scat_agents import PolicyAgent, load
 from scat_agents.base import Agent, sample_actions
+from scat_agents.benchmark.suite2.tasks import PLAIN_WIDTH
 from scat_agents.commands.arguments import count
 from scat_agents.exact import exploitability
 from scat_agents.networks.masking import masked
@@ -23,7 +24,7 @@ from scat_env import NUM_ACTIONS, AllSeatsEnv, ViewBatch
 from scat_env.arrays import Array
 from scat_env.observation import Memory, observation_size
 
-WIDTH, BATCH, RATE = 128, 512, 0.003
+WIDE, BATCH, RATE = 512, 512, 0.003
 STRAYING = 0.2  # a rival's chance of a random move, as a best response also goes where `nash` never does
 NASH = load("nash")
 OBSERVATIONS: dict[str, Memory] = {"False": False, "True": True, '"recall"': "recall"}
@@ -95,23 +96,28 @@ def fitted(game: str, memory: Memory, width: int, updates: int, seed: int) -> Po
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", choices=("tiny", "small"), default=("tiny", "small"))
-    parser.add_argument("--updates", type=count, default=5_000)
+    parser.add_argument("--updates", type=count, default=20_000)
     parser.add_argument("--seeds", type=count, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Adam's idle moments, which are slow on Intel's processors
 
-    def of_network(game: str, memory: Memory) -> str:
-        agents = (fitted(game, memory, WIDTH, arguments.updates, seed) for seed in range(arguments.seeds))
+    def of_network(game: str, memory: Memory, width: int, seeds: int) -> str:
+        agents = (fitted(game, memory, width, arguments.updates, seed) for seed in range(seeds))
         figures = [exploitability(agent, game) for agent in agents]
-        print(game, memory, figures, flush=True)
-        return f"{np.mean(figures):.4f} ({min(figures):.4f} to {max(figures):.4f})"
+        print(game, memory, width, figures, flush=True)
+        spread = f"{min(figures):.4f} to {max(figures):.4f}" if seeds > 1 else "one seed"
+        return f"{np.mean(figures):.4f} ({spread})"
 
     def row(game: str, name: str, memory: Memory) -> list[str]:
         of_table = f"{exploitability(Table(game, memory), game):.6f}"
-        return [f"`{game}`", f"`{name}`", of_table, of_network(game, memory) if memory else "-"]
+        plain = of_network(game, memory, PLAIN_WIDTH, arguments.seeds) if memory else "-"
+        wide = of_network(game, memory, WIDE, 1) if (game, memory) == ("small", True) else "-"  # it is slow
+        return [f"`{game}`", f"`{name}`", of_table, plain, wide]
 
     rows = [row(game, *observation) for game in arguments.games for observation in OBSERVATIONS.items()]
-    publish("baselines.md", "fit", table(["game", "`memory`", "a table", "the plain MLP"], rows))
+    header = ["game", "`memory`", "a table", "the plain MLP", f"two layers of {WIDE}"]
+    publish("baselines.md", "fit", table(header, rows))
 
 
 if __name__ == "__main__":
