@@ -11,18 +11,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-from sorted_cards import AT, SortedCards
+from sorted_cards import AT, Sorted, SortedCards
 from torch import Tensor, nn
 
 from scat_agents import PolicyAgent
 from scat_agents.learners.task import Task
+from scat_agents.networks.features.position import ILLEGAL_LOGIT
 from scat_env.arrays import Array
 from scat_env.cards import NUM_ACTIONS, NUM_CARDS
 
 TABLES, ROLLOUT_STEPS, BATCH = 512, 16, 512
 KEPT_ROLLOUTS, USES_OF_A_MOVE = 4, 2
 WIDTH, LOGIT_GAIN, LEARNING_RATE = 192, 3, 0.002
-ILLEGAL = -1e4  # not -inf, which times 0 is NaN
 TRACE = 0.3  # the share of a later error that the critic's target takes on
 VALUE_WEIGHT = 2
 # Errors matter most in the values of the best actions, so those within about FOCUS lives get the weight.
@@ -52,7 +52,7 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
         logits, advantages, value = self.layers(features).split([self.slots, self.slots, 1], dim=1)
-        return (LOGIT_GAIN * logits).masked_fill(~legal, ILLEGAL).log_softmax(1), advantages + value
+        return (LOGIT_GAIN * logits).masked_fill(~legal, ILLEGAL_LOGIT).log_softmax(1), advantages + value
 
 
 class Moves(NamedTuple):
@@ -87,26 +87,29 @@ class SelfPlay:
         self.turns = self.envs.reset()
         # By table and seat. A hand is 0 until its seat has moved, and so shown it to the learner.
         self.hands, self.reach = torch.zeros(TABLES, 2, NUM_CARDS), torch.ones(TABLES, 2)
-        observations = torch.from_numpy(self.turns.observations)
-        features, legal, actions = self.cards(observations)
-        hidden = self.cards.rival(observations, actions, self.hands[:, 0])
+        (features, legal, _), with_rival = self._inputs()
         self.actor = Network(features.shape[1], legal.shape[1])
-        self.critic = Network(features.shape[1] + hidden.shape[1], legal.shape[1])
+        self.critic = Network(with_rival.shape[1], legal.shape[1])
 
     @torch.no_grad()
     def rollout(self, steps: int, random_share: float) -> Moves:
         columns, outcomes = zip(*(self._step(random_share) for _ in range(steps)), strict=True)
         return Moves._make([*map(torch.cat, zip(*columns, strict=True)), retrace(outcomes)])
 
+    def _inputs(self) -> tuple[Sorted, Tensor]:
+        """What the seat to move sees at each table, and the critic's features, which add the rival's hand."""
+        observations = torch.from_numpy(self.turns.observations)
+        rivals = 1 - torch.from_numpy(self.turns.seats).long()
+        seen = self.cards(observations)
+        hidden = self.cards.rival(observations, seen.actions, self.hands[torch.arange(TABLES), rivals])
+        return seen, torch.cat([seen.features, hidden], dim=1)
+
     def _step(self, random_share: float) -> tuple[tuple[Tensor, ...], Outcome]:
         tables, seats = torch.arange(TABLES), torch.from_numpy(self.turns.seats).long()
-        observations = torch.from_numpy(self.turns.observations)
-        features, legal, actions = self.cards(observations)
-        hidden = self.cards.rival(observations, actions, self.hands[tables, 1 - seats])
-        with_rival = torch.cat([features, hidden], dim=1)
+        (features, legal, actions), with_rival = self._inputs()
         log_policy, own_values = self.actor(features, legal)
         policy, (_, values) = log_policy.exp(), self.critic(with_rival, legal)
-        by_value = (own_values / BY_VALUE_TEMPERATURE).masked_fill(~legal, ILLEGAL).softmax(1)
+        by_value = (own_values / BY_VALUE_TEMPERATURE).masked_fill(~legal, ILLEGAL_LOGIT).softmax(1)
         played = (1 - random_share - BY_VALUE_SHARE) * policy + BY_VALUE_SHARE * by_value
         played += random_share * legal / legal.sum(1, keepdim=True)
         slots = torch.multinomial(played, 1)[:, 0]
@@ -114,7 +117,8 @@ class SelfPlay:
         columns = features, with_rival, legal, slots, values - value[:, None], self.reach[tables, 1 - seats]
 
         moves = actions[tables, slots]
-        self.hands[tables, seats] = observations[:, AT["hand"]] * (torch.arange(NUM_CARDS) != moves[:, None])
+        held = torch.from_numpy(self.turns.observations[:, AT["hand"]])
+        self.hands[tables, seats] = held * (torch.arange(NUM_CARDS) != moves[:, None])
         self.reach[tables, seats] *= ratio
         self.turns = self.envs.step(moves.numpy())
         ended, rewards = torch.from_numpy(self.turns.terminated), torch.from_numpy(self.turns.rewards)
@@ -136,7 +140,7 @@ def retrace(outcomes: tuple[Outcome, ...]) -> Tensor:
 def actor_loss(actor: Network, moves: Moves, step_size: float, magnet: float) -> Tensor:
     log_policy, values = actor(moves.features, moves.legal)
     with torch.no_grad():
-        worth = values.masked_fill(~moves.legal, ILLEGAL)
+        worth = values.masked_fill(~moves.legal, ILLEGAL_LOGIT)
         stepped = ((log_policy + step_size * worth) / (1 + step_size * magnet)).softmax(1)
         focus = moves.legal * (((worth - worth.amax(1, keepdim=True)) / FOCUS).exp() + LEAST_FOCUS)
     errors = focus * (values - moves.advantages) ** 2
