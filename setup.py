@@ -1,9 +1,9 @@
-"""Gives the README to package indexes. All other metadata is in pyproject.toml."""
+"""Lists the packages, and gives the README to package indexes. All other metadata is in pyproject.toml."""
 
 import re
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 
 def for_an_index(readme: str) -> str:
@@ -14,4 +14,10 @@ def for_an_index(readme: str) -> str:
 
 if __name__ == "__main__":
     readme = Path(__file__).with_name("README.md").read_text("utf-8")
-    setup(long_description=for_an_index(readme), long_description_content_type="text/markdown")
+    ours = find_packages(include=["scat_env*", "agents*"])
+    packages = [re.sub("^agents", "scat_agents", name) for name in ours] + ["scat_agents.configs"]
+    setup(
+        packages=packages,
+        long_description=for_an_index(readme),
+        long_description_content_type="text/markdown",
+    )

@@ -10,9 +10,9 @@ from scat_agents.benchmark.adaptation.report import reference_rows, with_gaps
 from scat_agents.benchmark.adaptation.track import HANDS, RULES
 from scat_agents.benchmark.charts import styled
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.intervals import interval
-from scat_agents.populations.members import FAMILIES
+from scat_agents.evaluation.statistics import interval
 from scat_agents.reports.files import csv_text
+from scat_agents.zoo.members import FAMILIES
 from scat_env.arrays import Array
 from scat_env.runtime.threads import available_cores
 

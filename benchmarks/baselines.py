@@ -11,7 +11,7 @@ from pages import publish, table
 from scat_agents.commands.arguments import count
 from scat_agents.exact import exploitability
 from scat_agents.learners import Task
-from scat_agents.learners.finding import learner_class, make_learner
+from scat_agents.learners.registry import learner_class, make_learner
 from scat_agents.training.config_file import find_config, read_config
 
 BASELINES = ("selfplay_ppo", "mmd", "nashpg", "nfsp", "psro")

@@ -11,10 +11,10 @@ import numpy as np
 
 from scat_agents import load
 from scat_agents.beliefs import RivalModel, belief, endgame
-from scat_agents.evaluation.intervals import Interval
+from scat_agents.evaluation.exploiters.measuring import BUDGET, Measurement, best_prior, responder
+from scat_agents.evaluation.statistics import Interval
 from scat_agents.exact import exploitability
-from scat_agents.exploiting.measuring import BUDGET, Measurement, best_prior, responder
-from scat_agents.seeds import first_stream
+from scat_agents.utils.seeds import first_stream
 from scat_env import SMALL_GAMES, Game, Rules
 from scat_env.runtime.threads import available_cores
 

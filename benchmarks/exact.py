@@ -20,7 +20,7 @@ from scat_agents.exact.response import play_out
 from scat_agents.exact.tree import PublicTree
 from scat_agents.networks import NetworkAgent, SuitPolicy
 from scat_env import DRAW_STOCK, KNOCK, NUM_ACTIONS, SMALL_GAMES, TAKE_DISCARD, ViewBatch
-from scat_env.fronts.spaces import action_space, unit_box
+from scat_env.envs.spaces import action_space, unit_box
 from scat_env.observation import observation_size
 
 MIXED_BELOW = 0.9

@@ -5,7 +5,7 @@ from typing import Any
 from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.intervals import interval
+from scat_agents.evaluation.statistics import interval
 from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.runtime.threads import available_cores

@@ -11,9 +11,9 @@ from scat_agents import load
 from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.arena import play_duplicate
-from scat_agents.evaluation.intervals import Interval, interval, reward_interval, share_interval
+from scat_agents.evaluation.statistics import Interval, interval, reward_interval, share_interval
 from scat_agents.exact import best_response
-from scat_agents.seeds import first_stream
+from scat_agents.utils.seeds import first_stream
 from scat_env import Rules
 
 PAIRINGS = (

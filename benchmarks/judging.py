@@ -10,12 +10,12 @@ from pages import publish, table
 from scat_agents import load
 from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.intervals import interval
+from scat_agents.evaluation.review.costs import judged
+from scat_agents.evaluation.review.games import played_by
+from scat_agents.evaluation.review.judge import BUDGET, model_of
+from scat_agents.evaluation.review.report import review_report
+from scat_agents.evaluation.statistics import interval
 from scat_agents.exact import best_response
-from scat_agents.review.costs import judged
-from scat_agents.review.games import played_by
-from scat_agents.review.judge import BUDGET, model_of
-from scat_agents.review.report import review_report
 from scat_env import SMALL_GAMES, Rules
 
 HAND, SMALL = Rules(episode="hand"), SMALL_GAMES["small"]

@@ -11,7 +11,7 @@ from scat_agents.evaluation import Result, evaluate
 from scat_agents.evaluation.results import interval
 from scat_agents.search import SearchAgent
 from scat_agents.search.tables import tables_with
-from scat_agents.seeds import first_stream
+from scat_agents.utils.seeds import first_stream
 from scat_env import Game, Rules
 from scat_env.runtime.threads import available_cores
 

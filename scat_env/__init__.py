@@ -16,7 +16,7 @@ from .cards import (
 )
 from .compact import expand_observations
 from .contracts import BatchedAgent, PlainAgent, StatefulAgent
-from .fronts.all_seats import AllSeatsEnv
+from .envs.all_seats import AllSeatsEnv
 from .observation import observation_layout
 from .rules import Rules
 from .runtime.game import Game, score
@@ -26,7 +26,7 @@ from .runtime.seating import AgentError
 from .runtime.view import HandResult, View, ViewBatch
 from .small_games import SMALL_GAMES
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DRAW_STOCK",
@@ -62,8 +62,8 @@ _FULL_OPTIONS = {"": {}, "hand": {"episode": "hand"}, "series": {"episode": "ser
 for _name, _options in (_FULL_OPTIONS | _SMALL_OPTIONS).items():
     gymnasium.register(
         f"Scat{_name.title()}-v0",
-        entry_point="scat_env.fronts.single:ScatEnv",
-        vector_entry_point="scat_env.fronts.vector:ScatVectorEnv",
+        entry_point="scat_env.envs.single:ScatEnv",
+        vector_entry_point="scat_env.envs.vector:ScatVectorEnv",
         kwargs=_options,
         # The env checks the order of calls itself, at a fraction of the wrappers' cost.
         order_enforce=False,

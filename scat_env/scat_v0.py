@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .fronts.aec import ForfeitingScatAEC, ScatAEC
+from .envs.aec import ForfeitingScatAEC, ScatAEC
 
 __all__ = ["env", "raw_env"]
 

@@ -10,10 +10,10 @@ from .engine.chance import gather_deck, random_below, random_word, refill_stock,
 from .engine.dealing import clear_table, deal, left_of, legal_moves
 from .engine.encoding import AT, SEAT_AT, encode
 from .engine.jit import kernel, rule, shared_rule
+from .engine.jit.intrinsics import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
+from .engine.jit.memory import atomic_add, atomic_read, pause, stack_array
 from .engine.knowledge import face_up_cards, unseen_cards
-from .engine.memory import atomic_add, atomic_read, pause, stack_array
 from .engine.moves import play
-from .engine.native import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
 from .engine.past import has_past, last_actions_at, past_of, tally_of
 from .engine.past_encoding import PAST_AT, PAST_SEAT_SIZE
 from .engine.policies import BLOCK_ROWS, CompiledPolicy, make_block_policy, make_policy

@@ -10,10 +10,10 @@ Making it takes some seconds, in which it watches each rival.
 import numpy as np
 from scipy.special import softmax
 
-from scat_agents.adaptive import AdaptiveAgent
 from scat_agents.evaluation import evaluate
 from scat_agents.logits import LogitsAgent
-from scat_agents.populations import MEMBERS
+from scat_agents.zoo.adaptive import AdaptiveAgent
+from scat_agents.zoo.populations import MEMBERS
 from scat_env import Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.contracts import Promise

@@ -22,8 +22,8 @@ from scat_agents.benchmark.suite2.tasks import (
     references,
 )
 from scat_agents.commands.arguments import count
-from scat_agents.jobs import JsonObject
 from scat_agents.reports.text import aligned, estimate_text
+from scat_agents.utils.jobs import JsonObject
 
 HIGHEST_SCORE = 0.8
 HOLDS, FAILS, UNKNOWN = "holds", "FAILS", "not measured"

@@ -19,12 +19,12 @@ from scat_agents import load, networks
 from scat_agents.benchmark.adaptation import track
 from scat_agents.benchmark.adaptation.measuring import measure, returns_of, rewards_by_hand
 from scat_agents.commands.arguments import count
-from scat_agents.jobs import JsonObject
-from scat_agents.jobs.store import folder_name
-from scat_agents.populations import MEMBERS
-from scat_agents.storage import write_atomically
 from scat_agents.training.naming import Source
 from scat_agents.training.run import train
+from scat_agents.utils.files import write_atomically
+from scat_agents.utils.jobs import JsonObject
+from scat_agents.utils.jobs.store import folder_name
+from scat_agents.zoo.populations import MEMBERS
 
 LEAST_GAIN, FIRST_SEED, TUNING_SERIES, SERIES = 0.002, 700, 200, 1_000
 AGENTS = {

@@ -25,8 +25,8 @@ from scat_agents.benchmark.suite2.tasks import (
 )
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
-from scat_agents.jobs import JsonObject
-from scat_agents.storage import write_atomically
+from scat_agents.utils.files import write_atomically
+from scat_agents.utils.jobs import JsonObject
 from scat_env import Rules
 
 STRONGEST = ("expert", "champion", "grandmaster")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scat_agents.benchmark.suite2.results import PUBLISHED_FILE, publish, read_results, run_title
 from scat_agents.benchmark.suite2.tasks import BUDGETS, FIRST_SEED
-from scat_agents.jobs import JsonObject
+from scat_agents.utils.jobs import JsonObject
 
 
 def publishable(sweep: Path) -> list[JsonObject]:

@@ -10,11 +10,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from scat_agents import load, populations
+from scat_agents import load
 from scat_agents.networks.exports import weights_of
 from scat_agents.networks.weights import Weights, write_weights
 from scat_agents.training.naming import Source
 from scat_agents.training.run import train
+from scat_agents.zoo import populations
 
 FIRST_SEED = 500
 # The packaged config, its steps and its opponents. Self-play baselines sample their moves.

@@ -25,7 +25,7 @@ from scat_agents.benchmark.suite2.plan import reason_to_skip
 from scat_agents.benchmark.suite2.tasks import BUDGETS, PLAIN, SUITE, TASKS, TRACKS, Task
 from scat_agents.commands.arguments import count
 from scat_agents.learners.contract import Diverged
-from scat_agents.storage import write_atomically
+from scat_agents.utils.files import write_atomically
 
 TRIALS, RANDOM_TRIALS = 8, 4
 FIRST_SEED, MOST_TRIALS = 1_000, 10_000  # trial n has the seed FIRST_SEED + n, far below the reported ones

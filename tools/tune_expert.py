@@ -18,7 +18,7 @@ from scat_agents.base import Agent
 from scat_agents.evaluation import evaluate
 from scat_agents.scripted import ExpertAgent, GreedyAgent, tuned
 from scat_agents.scripted.weights import NAMES
-from scat_agents.seeds import first_stream
+from scat_agents.utils.seeds import first_stream
 from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.runtime.seating import Seating

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..jobs import JsonObject
+from ..utils.jobs import JsonObject
 
 LEEWAY = 1.25  # a run is far from its budget if it took more than this many times the steps, or as many fewer
 

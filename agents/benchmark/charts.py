@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ..jobs import JsonObject
+from ..utils.jobs import JsonObject
 
 Stroke = Literal["solid", "dashed", "dotted"]  # as both matplotlib and CSS call them
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from ..evaluation import evaluate
 from ..exact import exploitability
-from ..jobs import JsonObject, Output
-from ..jobs.inputs import require_unchanged
-from ..storage import require_format
 from ..training.config import Config
 from ..training.folder import CONFIG_FILE, EVALUATION_FILE, library_versions
+from ..utils.files import require_format
+from ..utils.jobs import JsonObject, Output
+from ..utils.jobs.inputs import require_unchanged
 from .suite import LADDER, SUITE, SUITE_VERSION, Task
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def train_and_measure(settings: JsonObject, scratch: Path, device: str = "cpu") 
 
 def warm_up(config: Config, scratch: Path) -> None:
     """One update that is thrown away, or the first run's times would include loading and compiling."""
-    from ..learners.finding import learner_class  # these load torch
+    from ..learners.registry import learner_class  # these load torch
     from ..training.run import Run
 
     # A function is called once for each run, as it may do more than train.

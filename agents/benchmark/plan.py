@@ -9,15 +9,15 @@ from scat_env import Rules
 from scat_env.checks import one_of, whole_number
 from scat_env.observation import Memory
 
-from ..jobs import Job, JsonObject
-from ..jobs.inputs import file_digest
-from ..jobs.store import folder_name
 from ..learners import Learner
 from ..learners.devices import device_named
 from ..learners.settings import POOL, SELF
 from ..reports.text import printable
 from ..training.config import Config
 from ..training.naming import Source
+from ..utils.jobs import Job, JsonObject
+from ..utils.jobs.inputs import file_digest
+from ..utils.jobs.store import folder_name
 from .measuring import measure_references, train_and_measure
 from .suite import SUITE, SUITE_VERSION, Task
 
@@ -43,7 +43,7 @@ class Algorithm:
 
     def learner(self) -> type[Learner]:
         """Raises ValueError if it cannot be found or takes other arguments, as every run would fail."""
-        from ..learners.finding import learner_class  # loads torch
+        from ..learners.registry import learner_class  # loads torch
 
         as_in_the_suite = self.config.model_copy(update={"opponents": {}, "extra_games": []})
         try:

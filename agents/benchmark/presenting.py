@@ -6,10 +6,10 @@ from typing import Any
 
 from scat_env.render.words import counted
 
-from ..jobs import JsonObject
 from ..reports.files import csv_text, page_text
 from ..reports.marks import Axis, heat
 from ..reports.text import aligned, estimate_text, game_text
+from ..utils.jobs import JsonObject
 from .charts import Line, chart, pen_for
 from .report import CLOCKS, OVERALL
 from .suite import LADDER

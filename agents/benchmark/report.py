@@ -9,8 +9,8 @@ import numpy as np
 from scat_env.arrays import Array
 
 from ..evaluation.report import reward_unit
-from ..jobs import Failure, Job, JsonObject, Outcomes
 from ..reports.text import printable, shell_words
+from ..utils.jobs import Failure, Job, JsonObject, Outcomes
 from .budgets import budget_notes, is_over, steps_taken
 from .plan import Plan, Run
 from .statistics import Estimate, improvement_estimate, iqm_estimate, mean_estimate

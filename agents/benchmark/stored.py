@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..jobs import Job
-from ..jobs.inputs import file_digest
-from ..jobs.store import set_aside, stored_record, stored_settings
+from ..utils.jobs import Job
+from ..utils.jobs.inputs import file_digest
+from ..utils.jobs.store import set_aside, stored_record, stored_settings
 
 
 def set_aside_unverified(jobs: Sequence[Job], folder: Path) -> list[Job]:

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from scat_env import __version__
 
 from ..reports.text import message_text
-from ..streams import lasting_streams
+from ..utils.interrupts import sigterm_as_interrupt
+from ..utils.streams import lasting_streams
 from .arguments import INTERRUPTED, Parser
 
 __all__ = ["main"]
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.formatwarning = lambda message, *where, **more: f"warning: {message_text(message)}\n"
     try:
-        with lasting_streams():
+        with lasting_streams(), sigterm_as_interrupt():
             return _run(sys.argv[1:] if argv is None else list(argv))
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)

@@ -8,7 +8,7 @@ from scat_env.checks import unknown
 from scat_env.rules import EPISODES, USUAL_HANDS, Rules, changed_options, rules_from
 
 from ..reports.text import message_text
-from ..toml_text import parse_value
+from ..utils.toml_text import parse_value
 from .argparse_private import SuggestingParser
 
 INTERRUPTED = 130

@@ -17,11 +17,11 @@ from ..benchmark.suite2.tasks import (
     budget_text,
     chosen_tasks,
 )
-from ..jobs import run_jobs
-from ..jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
-from ..jobs.store import claimed
 from ..reports.text import printable
-from ..storage import write_atomically
+from ..utils.files import write_atomically
+from ..utils.jobs import run_jobs
+from ..utils.jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
+from ..utils.jobs.store import claimed
 from .arguments import count, given
 
 _FULL: dict[str, Any] = {

@@ -5,10 +5,10 @@ import functools
 import sys
 from pathlib import Path
 
-from ..evaluation.comparing import FIXED_GAMES, MOST_GAMES, Comparison, compare
+from ..evaluation.comparison import FIXED_GAMES, MOST_GAMES, Comparison, compare
 from ..evaluation.report import comparison_json, comparison_text, look_text
-from ..loading import load
-from ..storage import write_atomically
+from ..registry import load
+from ..utils.files import write_atomically
 from .arguments import INTERRUPTED, count
 from .evaluate import add_game_arguments, game_asked, threads_asked
 from .outputs import require_writable

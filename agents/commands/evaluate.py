@@ -16,9 +16,9 @@ from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, results_table
 from ..evaluation.results import MAX_GAMES, default_rules
 from ..exact import best_response
-from ..loading import load
-from ..seeds import first_stream
-from ..storage import write_atomically
+from ..registry import load
+from ..utils.files import write_atomically
+from ..utils.seeds import first_stream
 from .arguments import add_episode_arguments, asked_rules, count, setting
 from .outputs import added_text, record_file, require_writable
 

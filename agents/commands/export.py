@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..loading import load
+from ..registry import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

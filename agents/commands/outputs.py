@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from scat_env.records.files import RecordFile
 from scat_env.render.words import counted
 
 from ..reports.text import printable
+from ..utils.files import write_atomically
 
 _LARGEST_RESULTS = 64_000_000  # bytes; a larger file is not read just to learn that it is something else
 _PAGE_HEAD = 1_000  # bytes
@@ -75,6 +76,16 @@ def _require_place(option: str, file: Path) -> None:
     is_stream = file.exists() and not file.is_file()
     if not os.access(file if is_stream else file.parent, os.W_OK):
         raise ValueError(f"{option}: cannot write in {file.parent}")
+
+
+def publish(text: str, files: Mapping[Path | None, bytes | str]) -> None:
+    """Write each file that has a path, then print `text`. If one of the two fails, the other is kept."""
+    try:
+        for file, content in files.items():
+            if file:
+                write_atomically(file, content)
+    finally:
+        print(text)
 
 
 def record_file(file: Path | None) -> RecordFile | None:

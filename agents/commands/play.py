@@ -9,14 +9,14 @@ from scat_env.records.recording import record_of
 from scat_env.render.words import seat_names
 from scat_env.runtime.population import members_drawn
 
-from ..adaptive import AdaptiveAgent
-from ..loading import load
-from ..terminal.impression import impression
-from ..terminal.match import PERSONS_SEAT, play_match
-from ..terminal.players import Bot, Coach, Person, Quit
-from ..terminal.screen import Screen
+from ..registry import load
+from ..zoo.adaptive import AdaptiveAgent
 from .arguments import INTERRUPTED, add_episode_arguments, asked_rules, count, setting
 from .outputs import added_text, record_file
+from .terminal.impression import impression
+from .terminal.match import PERSONS_SEAT, play_match
+from .terminal.players import Bot, Coach, Person, Quit
+from .terminal.screen import Screen
 
 _SEEDS = 1_000_000  # short enough to type again
 

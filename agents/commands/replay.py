@@ -16,8 +16,8 @@ from scat_env.render.story import record_frames, record_phrases
 from scat_env.render.words import counted, phrase_text, seat_names
 
 from ..reports.text import printable
-from ..storage import write_atomically
-from ..streams import output_is_lost
+from ..utils.files import write_atomically
+from ..utils.streams import output_is_lost
 from .arguments import count
 from .outputs import require_writable
 

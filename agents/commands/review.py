@@ -7,14 +7,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from ..loading import load
+from ..evaluation.review.costs import judged
+from ..evaluation.review.games import GAMES, Subject, played_by, recorded_in
+from ..evaluation.review.judge import BUDGET, model_of
+from ..evaluation.review.page import review_page
+from ..evaluation.review.report import report_json, review_report, summary_text
+from ..registry import load
 from ..reports.text import printable
-from ..review.costs import judged
-from ..review.games import GAMES, Subject, played_by, recorded_in
-from ..review.judge import BUDGET, model_of
-from ..review.page import review_page
-from ..review.report import report_json, review_report, summary_text
-from ..storage import write_atomically
+from ..utils.files import write_atomically
 from .arguments import count
 from .evaluate import add_game_arguments, game_asked
 from .outputs import refuse_a_file, require_writable

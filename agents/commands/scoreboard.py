@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..reports.text import printable
-from ..storage import write_atomically
+from ..utils.files import write_atomically
 from .outputs import require_writable
 
 

@@ -9,7 +9,7 @@ from scat_env import SMALL_GAMES, card_text
 from scat_env.rules import rules_from
 
 from ..exact import solve
-from ..exact.solver import DEFAULT_ITERATIONS, DEFAULT_TARGET
+from ..exact.cfr import DEFAULT_ITERATIONS, DEFAULT_TARGET
 from .arguments import count, setting
 from .outputs import require_writable
 

@@ -9,14 +9,14 @@ from scat_env import SMALL_GAMES
 from scat_env.runtime.seating import check_can_play
 
 from ..evaluation.results import default_rules
-from ..jobs import Backend, run_jobs
-from ..jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
-from ..jobs.entrants import enter
-from ..jobs.store import claimed
-from ..loading import load_with_sources
+from ..evaluation.tournament.pairings import Tournament
+from ..evaluation.tournament.stored import Sources, carry_over
+from ..registry import load_with_sources
 from ..reports.text import printable
-from ..tournament.pairings import Tournament
-from ..tournament.stored import Sources, carry_over
+from ..utils.jobs import Backend, run_jobs
+from ..utils.jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
+from ..utils.jobs.entrants import enter
+from ..utils.jobs.store import claimed
 from .arguments import add_episode_arguments, asked_rules, count, setting
 
 
@@ -52,9 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _play(tournament: Tournament, sources: Sources, folder: Path, backend: Backend) -> int:
+    from ..evaluation.tournament.presenting import page, summary, table
+    from ..evaluation.tournament.report import build_report
     from ..reports.files import write_report  # these load slowly, and --help does without them
-    from ..tournament.presenting import page, summary, table
-    from ..tournament.report import build_report
 
     with claimed(folder, "tournament"):
         jobs, doubtful = carry_over(tournament.jobs(), sources, folder)

@@ -61,7 +61,7 @@ def run_config(
         require_unused(folder)
 
     # Only now, so that bad input is refused without waiting for torch to load.
-    from ..learners.finding import learner_class
+    from ..learners.registry import learner_class
     from ..training.run import train
     from .progress import watching
 

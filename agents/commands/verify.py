@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..jobs.command_line import SOME_FAILED
 from ..reports.text import message_text
+from ..utils.jobs.command_line import SOME_FAILED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """Measures agents against each other."""
 
-from .comparing import Comparison, compare
+from .comparison import Comparison, compare
 from .results import Result, evaluate, replay_game
 
 __all__ = ["Comparison", "Result", "compare", "evaluate", "replay_game"]

@@ -15,8 +15,8 @@ from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over
 
-from .luck import LUCK, LuckMeter
-from .taping import taped_records
+from .aivat import LUCK, LuckMeter
+from .recording import taped_records
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache

@@ -10,9 +10,9 @@ from scat_env import Rules
 from scat_env.render.words import counted
 
 from ..reports.text import printable
-from .comparing import Comparison
-from .intervals import Interval
+from .comparison import Comparison
 from .results import Result
+from .statistics import Interval
 
 RESULTS_FORMAT = 1
 COMPARISON_FORMAT = 1

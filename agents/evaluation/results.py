@@ -17,11 +17,11 @@ from scat_env.runtime.seating import Seating, agent_name, resolve_agent
 from scat_env.runtime.tables import Tables
 from scat_env.small_games import game_rules
 
-from ..seeds import first_stream
+from ..utils.seeds import first_stream
+from .aivat import LUCK, without_luck
 from .arena import play_duplicate
-from .intervals import Interval, known_interval, reward_interval, reward_limits, share_interval
-from .intervals import interval as interval  # scripts import it from here
-from .luck import LUCK, without_luck
+from .statistics import Interval, known_interval, reward_interval, reward_limits, share_interval
+from .statistics import interval as interval  # scripts import it from here
 
 MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
 

@@ -1,8 +1,8 @@
 """Exact answers for small two-player games. docs/solved.md is the manual."""
 
+from .cfr import solve
 from .nash import NashAgent
 from .response import BestResponse, best_response, exploitability
 from .solution import Solution
-from .solver import solve
 
 __all__ = ["BestResponse", "NashAgent", "Solution", "best_response", "exploitability", "solve"]

@@ -8,7 +8,7 @@ from scat_env import Rules
 from scat_env.checks import whole_number
 from scat_env.small_games import game_rules
 
-from ..loading import load
+from ..registry import load
 from .response import exploitability
 from .size import require_solvable
 

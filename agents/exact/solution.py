@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from scat_env import Rules
 
-from ..storage import require_format, write_atomically
+from ..utils.files import require_format, write_atomically
 from .size import PLAYERS, count_information_states
 from .strategy import Book, StrategyAgent
 from .walks import MOST_ACTIONS

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..pickled import agent_file, pickled
+from ..utils.pickles import agent_file, pickled
 from .keywords import checked_keywords
 from .settings import LearnerConfig
 from .task import Task

@@ -13,11 +13,11 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from scat_env import AllSeatsEnv, View, ViewBatch
 from scat_env.arrays import Array
 from scat_env.checks import whole_number
-from scat_env.fronts.single import ScatEnv
-from scat_env.fronts.vector import ScatVectorEnv
+from scat_env.envs.single import ScatEnv
+from scat_env.envs.vector import ScatVectorEnv
 from scat_env.runtime.tables import Tables
 
-from ..seeds import first_stream
+from ..utils.seeds import first_stream
 from .meter import Meter
 from .opponents import Rivals
 

@@ -14,10 +14,10 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from scat_env.contracts import is_agent
 from scat_env.observation import STANDARD, layout_for
 
-from ..loading import load
 from ..logits import PolicyAgent
+from ..registry import load
 from ..specs import file_and_member
-from ..user_files import beside
+from ..utils.imports import beside
 from .contract import Learner, Misconduct
 from .keywords import checked_keywords
 from .meter import Interruption

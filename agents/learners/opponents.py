@@ -10,7 +10,7 @@ from scat_env.contracts import Method, Promise, abilities
 from scat_env.runtime.seating import Seating, agent_name, check_can_play
 from scat_env.surface import CALLER
 
-from ..loading import load
+from ..registry import load
 from .settings import POOL, SELF, LearnerConfig
 
 if TYPE_CHECKING:

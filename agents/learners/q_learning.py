@@ -11,8 +11,8 @@ from torch import Tensor
 
 from scat_env import expand_observations
 from scat_env.arrays import Array
-from scat_env.fronts.all_seats import Turns
-from scat_env.fronts.spaces import action_space, observation_space
+from scat_env.envs.all_seats import Turns
+from scat_env.envs.spaces import action_space, observation_space
 from scat_env.observation import layout_for
 
 from ..base import sample_actions

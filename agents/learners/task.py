@@ -15,7 +15,7 @@ from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import available_cores
 
-from ..seeds import first_stream
+from ..utils.seeds import first_stream
 from .devices import device_named
 from .envs import FewTaskEnvs, Streams, TaskAllSeatsEnv, TaskEnv, TaskTables, TaskVectorEnv
 from .meter import Meter

@@ -18,14 +18,14 @@ import numpy as np
 from scat_env import Rules
 from scat_env.arrays import Array
 
-from ..storage import require_format
-from ..torch_private import TENSOR_IN_PICKLES
+from ..utils.files import require_format
 from .agent import NetworkAgent
 from .compiled.network import compile_network, suit_weights
 from .details import MODEL_FORMAT, recorded_layout_of
 from .inputs import FEATURES_KEY, could_be_ours, require_features
 from .player import inputs_of_policy
 from .stored import StoredNetwork
+from .torch_private import TENSOR_IN_PICKLES
 
 _IS_DUELING = {
     (f"{__package__}.policy", "SuitPolicy"): False,

@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 from torch import nn
 
-from scat_env.fronts.spaces import action_space, observation_space, unit_box
+from scat_env.envs.spaces import action_space, observation_space, unit_box
 
 from ..mixture import Mixture
 from ..scripted import RandomAgent

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..mixture import Mixture
 from ..scripted import RandomAgent
-from ..sources import note_source
+from ..utils.sources import note_source
 from .agent import agent_for
 from .archives import plain_suit_agent
 from .compiled.network import suit_weights
@@ -55,8 +55,3 @@ def _policy_from(weights: Weights) -> Any:
 def load_packaged(file: Path, name: str) -> Any:
     """The agent for a weights file that is part of this package."""
     return agent_from_weights(read_weights(file), name)
-
-
-def load_named(name: str) -> Any:
-    """One of the networks that lie beside this module, such as `champion`."""
-    return load_packaged(Path(__file__).with_name(f"{name}.safetensors"), name)

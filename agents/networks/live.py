@@ -9,13 +9,13 @@ from torch import nn
 
 from scat_env.arrays import Array
 
-from ..torch_private import hooks_of
 from . import suit_network
 from .compiled.network import SuitWeights
 from .policy import SuitPolicy, _check_observations
 from .q_policy import SuitQPolicy, _Dueling, _MaskedQNetwork
 from .stored import StoredNetwork
 from .suit_network import SuitNetwork
+from .torch_private import hooks_of
 
 _STOCK_MODULES = {
     *(SuitPolicy, SuitQPolicy, _MaskedQNetwork, _Dueling, SuitNetwork, FlattenExtractor),

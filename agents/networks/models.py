@@ -13,7 +13,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from scat_env import Rules
 
-from ..storage import require_format
+from ..utils.files import require_format
 from .agent import agent_for
 from .details import MODEL_FORMAT, recorded_layout_of
 from .inputs import FEATURES_KEY, require_features

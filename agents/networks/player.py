@@ -7,7 +7,7 @@ from typing import Any
 from gymnasium import spaces
 
 from scat_env import NUM_ACTIONS, Rules
-from scat_env.fronts.spaces import recorded_layout
+from scat_env.envs.spaces import recorded_layout
 from scat_env.observation import Layout, Memory, memory_for
 
 from ..logits import Tempered

@@ -6,11 +6,11 @@ from torch import Tensor, nn
 
 from scat_env.cards import NUM_ACTIONS, NUM_RANKS, NUM_SUITS
 
-from ..sb3_private import run_lstm
 from .features import features_of, has_habits
 from .features.describing import SUIT_SIZE
 from .features.position import CHOICE_SIZE, TABLE_SIZE
 from .masking import masked, require_our_observations
+from .sb3_private import run_lstm
 from .suit_network import SuitNetwork
 
 State = tuple[Tensor, ...]  # hidden and cell, each [1, sequence, hidden_size]

@@ -18,7 +18,7 @@ from scat_env.observation import NO_MEMORY, layout_for
 
 from ..logits import checked_temperature
 from ..mixture import mixture_shares
-from ..storage import require_format, write_atomically
+from ..utils.files import require_format, write_atomically
 from .compiled.packing import STAKES_WIDTH
 from .features import FEATURES, has_habits
 from .features.describing import RIVAL_SIZE, SUIT_SIZE

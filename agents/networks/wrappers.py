@@ -18,9 +18,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper,
 from scat_env.arrays import Array
 from scat_env.checks import whole_number
 
-from ..sb3_private import GAMES_IN_PROGRESS
-from ..sources import note_source
+from ..utils.sources import note_source
 from .inputs import Inputs, Normaliser, could_be_ours, flag_places
+from .sb3_private import GAMES_IN_PROGRESS
 
 Statistics = str | os.PathLike[str] | VecNormalize | bool | None
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from ..storage import write_atomically
+from ..utils.files import write_atomically
 from .text import estimate_text, interval_text, printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

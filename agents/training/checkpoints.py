@@ -11,8 +11,8 @@ from typing import Any
 
 from ..learners import Learner
 from ..networks.run_files import CHECKPOINTS, FINAL_MODEL, checkpoints_in, last_whole_checkpoint
-from ..pickled import pickled
-from ..storage import require_format, write_atomically
+from ..utils.files import require_format, write_atomically
+from ..utils.pickles import pickled
 from .curve import read_curve
 
 CHECKPOINT_FORMAT = 1

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from ..evaluation.results import MAX_GAMES
 from ..learners.settings import Count, LearnerConfig, Positive, Section, as_list
-from ..storage import require_format
+from ..utils.files import require_format
 
 CONFIG_FORMAT = 1
 

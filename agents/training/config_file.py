@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from scat_env.checks import unknown
 
-from ..toml_text import BACKSLASH_HINT, mangled_paths, parse_toml, require_shallow
+from ..utils.toml_text import BACKSLASH_HINT, mangled_paths, parse_toml, require_shallow
 from .config import Config
 
 _PACKAGED = Path(str(resources.files("scat_agents.configs")))

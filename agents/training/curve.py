@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter
 
 from ..exact.size import count_information_states
 from ..reports.text import printable
-from ..storage import write_atomically
+from ..utils.files import write_atomically
 from .config import Config, EvaluationConfig
 
 CURVE_FORMAT = 1

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from ..storage import LOCK_FILE, held_alone, write_atomically
+from ..utils.files import LOCK_FILE, held_alone, write_atomically
 from .config import Config
 from .config_file import config_text
 

@@ -22,13 +22,13 @@ from ..exact import exploitability
 from ..exact.size import require_solvable
 from ..learners import Task
 from ..learners.contract import Diverged, Misconduct
-from ..learners.finding import learner_class, make_learner
+from ..learners.registry import learner_class, make_learner
 from ..learners.settings import BUILT_IN
-from ..loading import load
 from ..networks.run_files import FINAL_MODEL
-from ..pickled import why_not_saved
+from ..registry import load
 from ..specs import file_and_member
-from ..storage import write_atomically
+from ..utils.files import write_atomically
+from ..utils.pickles import why_not_saved
 from .allocator import keep_freed_memory
 from .checkpoints import Progress, find_start, finished_steps, restore, save_checkpoint
 from .config import Config

@@ -9,9 +9,9 @@ from ..cards import NUM_ACTIONS, PASS
 from .dealing import ONLY_PASS, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel, rule
-from .memory import address_of, array_at
+from .jit.intrinsics import call_address, lowest_bit, prefetch, prefetch_start, write_bits
+from .jit.memory import address_of, array_at
 from .moves import play
-from .native import call_address, lowest_bit, prefetch, prefetch_start, write_bits
 from .policies import BLOCK_ROWS
 from .recalling import encode_turns
 from .sets import has

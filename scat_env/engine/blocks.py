@@ -10,9 +10,9 @@ import numpy as np
 
 from ..arrays import Array
 from .jit import callback, rule
-from .memory import array_at, stack_array
+from .jit.intrinsics import as_int, prefetch
+from .jit.memory import array_at, stack_array
 from .moves import play
-from .native import as_int, prefetch
 from .policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON, MAX_SPAN, POLICY, ask_for_block
 from .state import OPTIONS, TABLE, VIEW, Struct
 from .turns import LEAST_ALLOWANCE, agent_to_move, copy_view, is_legal, run_policies

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cards import NUM_CARDS
 from .jit import rule, shared_rule
-from .native import as_int, lowest_bit
+from .jit.intrinsics import as_int, lowest_bit
 from .sets import ALL_CARDS, without_lowest
 from .state import Struct
 

@@ -4,7 +4,7 @@ from ..arrays import Array
 from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN
 from .chance import DEALER_COUNTER, draw_card, gather_deck, random_below, random_word, stack_card
 from .jit import rule, shared_rule
-from .native import as_int, count_bits
+from .jit.intrinsics import as_int, count_bits
 from .past import forget
 from .scoring import hand_score, suit_score
 from .sets import bit, has, next_member

@@ -25,7 +25,7 @@ from ..observation import (
 from ..rules import MAX_LIVES
 from .dealing import left_of
 from .jit import rule, shared_rule
-from .native import as_int, count_bits, highest_byte, lowest_bit, write_bits
+from .jit.intrinsics import as_int, count_bits, highest_byte, lowest_bit, write_bits
 from .scoring import variant_score
 from .sets import bests_by_suit, bit, card_points, has, ranks_in, totals_by_suit, without_lowest
 from .showdown import lives_to_lose

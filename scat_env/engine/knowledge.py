@@ -1,7 +1,7 @@
 """Which cards a seat can place, and which it cannot."""
 
 from .jit import rule
-from .native import as_int
+from .jit.intrinsics import as_int
 from .sets import bit
 from .state import NO_CARD, Struct
 

@@ -5,7 +5,7 @@ from ..cards import DRAW_STOCK, KNOCK, NUM_CARDS, TAKE_DISCARD, THROW_DOWN
 from .chance import draw_card, refill_stock
 from .dealing import left_of, legal_moves, look_at_cards
 from .jit import rule, shared_rule
-from .native import as_int
+from .jit.intrinsics import as_int
 from .past import has_past, prefetch_past, remember_hand
 from .scoring import suit_score
 from .sets import bit

@@ -29,8 +29,8 @@ from ..observation import (
 )
 from .encoding import card_flags, steps
 from .jit import callback, kernel, rule, shared_rule
-from .memory import array_at
-from .native import as_int, count_bits, highest_byte, write_bits
+from .jit.intrinsics import as_int, count_bits, highest_byte, write_bits
+from .jit.memory import array_at
 from .past import has_past, last_actions_at, past_of, tally_of
 from .sets import ALL_RANKS, bit, card_points, has, next_member, suit_total, totals_by_suit
 from .state import ADDRESS, ENDINGS, HALVES_PER_POINT, NO_CARD, PUBLIC, THIRTY_ONE, Struct

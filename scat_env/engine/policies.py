@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from .jit import callback, kernel, rule
-from .memory import address_of, array_at
-from .native import call_address
+from .jit.intrinsics import call_address
+from .jit.memory import address_of, array_at
 from .state import PUBLIC, VIEW, SeatView, Struct, struct
 
 MAX_PARAMETERS = 127

@@ -5,7 +5,7 @@ from ..cards import DRAW_STOCK, NUM_CARDS, PASS
 from ..observation import CARD_FLAGS, RECALLED_TURNS, TURN_STARTS
 from .encoding import card_flags
 from .jit import shared_rule
-from .native import as_int, write_bits
+from .jit.intrinsics import as_int, write_bits
 from .sets import bit
 from .state import DISCARDING, NO_CARD, Struct
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..arrays import Array
 from .jit import callback, kernel, shared_rule
-from .memory import address_of, array_at, stack_array
-from .native import call_address
+from .jit.intrinsics import call_address
+from .jit.memory import address_of, array_at, stack_array
 from .policies import BY_VIEW, POLICY, WITH_PAST, CompiledPolicy, ask_for_block, policy_struct
 from .state import PUBLIC, VIEW, SeatView, Struct
 

@@ -2,7 +2,7 @@
 
 from ..cards import NUM_RANKS, NUM_SUITS
 from .jit import rule, shared_rule
-from .native import as_int, count_bits, lowest_bit
+from .jit.intrinsics import as_int, count_bits, lowest_bit
 from .sets import bit, suit_total, without_lowest
 from .state import HALVES_PER_POINT, Struct
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..cards import NUM_CARDS, NUM_RANKS, RANK_POINTS
 from .jit import rule
-from .native import as_int, lowest_bit
+from .jit.intrinsics import as_int, lowest_bit
 
 ALL_CARDS = (1 << NUM_CARDS) - 1
 ALL_RANKS = (1 << NUM_RANKS) - 1

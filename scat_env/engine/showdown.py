@@ -4,7 +4,7 @@ from ..cards import HAND_SIZE
 from .chance import gather_deck
 from .dealing import deal, is_in, left_of
 from .jit import rule, shared_rule
-from .native import as_int, count_bits, lowest_bit
+from .jit.intrinsics import as_int, count_bits, lowest_bit
 from .scoring import hand_score
 from .sets import bit, has, without_lowest
 from .state import BY_REDEAL, BY_THIRTY_ONE, NOBODY, OVER, THIRTY_ONE, Struct

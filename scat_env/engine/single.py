@@ -6,9 +6,9 @@ from .chance import stack_card
 from .dealing import moves_open_to, start_episode, visible_hand
 from .encoding import encode
 from .jit import kernel
-from .memory import address_of
+from .jit.intrinsics import write_bits
+from .jit.memory import address_of
 from .moves import play
-from .native import write_bits
 from .recalling import encode_turns
 from .scoring import hand_score
 from .sets import has

@@ -7,9 +7,9 @@ from ..cards import NUM_ACTIONS
 from .chance import RIVALS_COUNTER, agent_chance, random_fraction, random_word
 from .dealing import ONLY_PASS, moves_open_to, visible_hand
 from .jit import kernel, rule, shared_rule
-from .memory import address_of, array_at
+from .jit.intrinsics import as_int, call_address, lowest_bit
+from .jit.memory import address_of, array_at
 from .moves import play
-from .native import as_int, call_address, lowest_bit
 from .policies import BY_VIEW, WITH_PAST
 from .sets import bit, has
 from .state import CALLER, DRAW, OVER, Struct

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .native import element_pointer, everywhere, store_levels
+from .jit.intrinsics import element_pointer, everywhere, store_levels
 
 _BYTE, _I32, _FLOAT = ir.IntType(8), ir.IntType(32), ir.FloatType()
 _BITS_OF_ONE = 0x3F800000

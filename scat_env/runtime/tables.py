@@ -32,11 +32,11 @@ from ..engine.state import CALLER, OPTIONS, TABLE, log_width, new_tables
 from ..engine.turns import LEAST_ALLOWANCE, find_waiting, first_refused, play_rows
 from ..observation import NO_MEMORY, RECALL, Memory, layout_for
 from ..rules import Rules
-from .asking import PythonSeats, seats_for
 from .buffers import Feedback, Observed, require_memory, writable
 from .crew import Crew
 from .game import Game, game_at
 from .past import rewards_by_hand
+from .policy_queries import PythonSeats, seats_for
 from .population import cast_of
 from .seating import (
     AgentError,

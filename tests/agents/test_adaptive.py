@@ -17,7 +17,7 @@ from scat_agents.networks.features.describing import RIVAL_SIZE
 from scat_agents.networks.features.habits import Habits
 from scat_agents.networks.policy import SuitPolicy
 from scat_agents.networks.q_policy import SuitQPolicy
-from scat_agents.populations import MEMBERS
+from scat_agents.zoo.populations import MEMBERS
 from scat_env import KNOCK, AllSeatsEnv, Game, Rules, ViewBatch
 from scat_env.runtime.seating import compiled_policy_of
 

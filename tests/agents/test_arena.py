@@ -5,8 +5,8 @@ import pytest
 
 from scat_agents import load
 from scat_agents.evaluation import evaluate, replay_game
-from scat_agents.evaluation.intervals import reward_interval
-from scat_agents.seeds import PURPOSES, first_stream
+from scat_agents.evaluation.statistics import reward_interval
+from scat_agents.utils.seeds import PURPOSES, first_stream
 from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, Game, Rules
 from scat_env.records import read_records
 

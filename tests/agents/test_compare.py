@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from scat_agents.commands import main
-from scat_agents.evaluation import compare, comparing, evaluate
+from scat_agents.evaluation import compare, evaluate
+from scat_agents.evaluation import comparison as comparing
 from scat_env import Rules
 
 

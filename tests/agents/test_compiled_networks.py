@@ -23,7 +23,7 @@ from scat_agents.networks.q_policy import SuitQPolicy
 from scat_agents.networks.reading import logits_of, values_of
 from scat_agents.networks.suit_network import SuitNetwork
 from scat_env import AgentError, AllSeatsEnv, Rules, ViewBatch
-from scat_env.fronts.spaces import action_space, observation_space
+from scat_env.envs.spaces import action_space, observation_space
 from scat_env.observation import layout_for
 from scat_env.runtime.seating import Seating, compiled_policy_of
 from scat_env.runtime.tables import Tables

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.arena import play_duplicate
-from scat_agents.evaluation.intervals import interval, reward_interval, reward_limits, share_interval
+from scat_agents.evaluation.statistics import interval, reward_interval, reward_limits, share_interval
 from scat_env import KNOCK, Rules
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables

@@ -9,9 +9,9 @@ import pytest
 from scat_agents import PolicyAgent, load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
+from scat_agents.evaluation.aivat import LUCK, without_luck
+from scat_agents.evaluation.aivat.baseline import Room, _play_out, _usual_move, plays_as_yardstick, worth
 from scat_agents.evaluation.arena import play_duplicate
-from scat_agents.evaluation.luck import LUCK, without_luck
-from scat_agents.evaluation.luck.yardstick import Room, _play_out, _usual_move, plays_as_yardstick, worth
 from scat_agents.exact import best_response
 from scat_env import DRAW_STOCK, NUM_ACTIONS, Game, Rules
 from scat_env.small_games import SMALL_GAMES

@@ -11,9 +11,9 @@ from scat_agents import load
 from scat_agents.beliefs import RivalModel, move_values
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
+from scat_agents.evaluation.review.games import played_by
+from scat_agents.evaluation.review.judge import Judge
 from scat_agents.exact import best_response
-from scat_agents.review.games import played_by
-from scat_agents.review.judge import Judge
 from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Population, Rules
 from scat_env.records import decisions, read_records
 from scat_env.records.files import RecordFile

@@ -21,12 +21,12 @@ import scat_agents
 from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
-from scat_agents.loading import load_with_sources
 from scat_agents.networks import NetworkAgent, SuitPolicy
 from scat_agents.networks.details import model_details
 from scat_agents.networks.policy import MaskedMlpPolicy
 from scat_agents.networks.q_policy import MaskedQPolicy, SuitQPolicy
 from scat_agents.networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
+from scat_agents.registry import load_with_sources
 from scat_env import NUM_ACTIONS, AgentError, Game, Rules, ViewBatch
 from scat_env.observation import LAYOUTS, STANDARD
 from scat_env.sb3 import ScatVecEnv

@@ -12,7 +12,7 @@ from scat_agents.benchmark.adaptation import measuring, track
 from scat_agents.benchmark.adaptation.presenting import tables_of
 from scat_agents.benchmark.adaptation.report import reference_rows, with_gaps
 from scat_agents.commands import main
-from scat_agents.populations import MEMBERS
+from scat_agents.zoo.populations import MEMBERS
 
 MINE = """
 from scat_agents import load

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from scat_agents.benchmark.stored import set_aside_unverified
-from scat_agents.jobs import Backend, Failure, Job, Output, run_jobs
-from scat_agents.jobs.inputs import file_digest, require_unchanged
-from scat_agents.jobs.store import claimed, folder_name, store_output, stored_record
+from scat_agents.utils.jobs import Backend, Failure, Job, Output, run_jobs
+from scat_agents.utils.jobs.inputs import file_digest, require_unchanged
+from scat_agents.utils.jobs.store import claimed, folder_name, store_output, stored_record
 
 
 def square(settings, scratch):

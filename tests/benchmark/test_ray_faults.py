@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from scat_agents.jobs import Failure, Job, Output
-from scat_agents.jobs.cluster import run_on_ray
+from scat_agents.utils.jobs import Failure, Job, Output
+from scat_agents.utils.jobs.cluster import run_on_ray
 
 
 class RayError(Exception):

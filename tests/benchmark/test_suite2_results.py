@@ -19,7 +19,7 @@ from scat_agents.benchmark.suite2.report import build_report
 from scat_agents.benchmark.suite2.tables import tables_of
 from scat_agents.benchmark.suite2.tasks import FIRST_SEED, TASKS, references
 from scat_agents.benchmark.suite2.verifying import verify
-from scat_agents.learners.finding import learner_class
+from scat_agents.learners.registry import learner_class
 
 TOOLS = Path(__file__).parents[2] / "tools"
 HAND, TINY = TASKS["versus-hand"], TASKS["tiny"]

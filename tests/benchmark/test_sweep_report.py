@@ -9,7 +9,7 @@ import pytest
 from scat_agents.benchmark.plan import Plan
 from scat_agents.benchmark.presenting import curves_table, page, summary, table
 from scat_agents.benchmark.report import build_report
-from scat_agents.jobs import Failure
+from scat_agents.utils.jobs import Failure
 
 REFERENCES = {"random": -1.0, "greedy": -0.25, "expert": 0.0}
 

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from scat_agents.storage import LOCK_FILE, held_alone
+from scat_agents.utils.files import LOCK_FILE, held_alone
 
 
 @pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)

@@ -13,7 +13,7 @@ from stable_baselines3 import PPO
 
 from scat_agents import load
 from scat_env import PASS, SMALL_GAMES, AllSeatsEnv, Game, Rules, expand_observations, scat_v0
-from scat_env.fronts.spaces import recorded_layout
+from scat_env.envs.spaces import recorded_layout
 from scat_env.observation import LAYOUTS, layout_named
 from scat_env.sb3 import ScatVecEnv
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import numba
 import pytest
 
-from scat_env.engine import jit, sources
-from scat_env.engine.cache import CodeCache
+from scat_env.engine import jit
+from scat_env.engine.jit import sources
+from scat_env.engine.jit.cache import CodeCache
 from scat_env.engine.sets import bit, without_lowest
 
 

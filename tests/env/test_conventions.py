@@ -7,7 +7,7 @@ from pettingzoo import AECEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from scat_env import scat_v0
-from scat_env.fronts.gymnasium_private import boxes_like
+from scat_env.envs.gymnasium_private import boxes_like
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from scat_agents.terminal.replies import HELP, HINT, QUIT, understand
+from scat_agents.commands.terminal.replies import HELP, HINT, QUIT, understand
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN, Game, Rules, parse_card
 
 DECK = ["10H", "2H", "QS", "3D", "10D", "4C", "7H", "5H"]

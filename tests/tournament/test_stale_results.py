@@ -9,7 +9,7 @@ from sb3_contrib import MaskablePPO
 
 from scat_agents.commands import main
 from scat_agents.exact import solve
-from scat_agents.jobs.inputs import file_digest
+from scat_agents.utils.jobs.inputs import file_digest
 
 BOT = """
 {imports}

@@ -16,9 +16,9 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.learners import Task
-from scat_agents.pickled import pickled
 from scat_agents.training.config_file import read_config
 from scat_agents.training.run import Run, train
+from scat_agents.utils.pickles import pickled
 
 PRELUDE = """
 import numpy as np

@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.dqn.policies import DQNPolicy
 
-from scat_agents import sb3_private, torch_private
+from scat_agents.networks import sb3_private, torch_private
 
 
 @pytest.mark.parametrize(

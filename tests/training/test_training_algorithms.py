@@ -294,7 +294,7 @@ def test_a_policy_from_a_users_file_is_saved_whole(own):
     custom = {"policy": "own_algorithms.py:MyPolicy", "arguments": SMALL | {"policy_kwargs": {"width": 8}}}
     train(tiny("stable_baselines3:PPO", custom=custom), own)
     (own.parent / "own_algorithms.py").unlink()
-    for name in [name for name in sys.modules if name.startswith("scat_agents.user_files.")]:
+    for name in [name for name in sys.modules if name.startswith("scat_agents.utils.imports.")]:
         del sys.modules[name]
     policy = load(own).policy
     assert (type(policy).__name__, policy.width) == ("MyPolicy", 8)

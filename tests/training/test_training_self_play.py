@@ -10,7 +10,7 @@ from tiny_runs import build_model, same_weights, tiny
 
 from scat_agents.commands import main
 from scat_agents.learners import Task
-from scat_agents.learners.table_ppo.credit import NONE
+from scat_agents.learners.table_ppo.gae import NONE
 from scat_agents.learners.table_ppo.inputs import outputs_of
 from scat_agents.learners.table_ppo.rollout import Rollout
 from scat_agents.networks.compiled.network import compile_network

@@ -4,7 +4,7 @@ import torch
 
 from scat_agents import load
 from scat_agents.learners import Task
-from scat_agents.learners.finding import learner_class, make_learner
+from scat_agents.learners.registry import learner_class, make_learner
 from scat_agents.learners.settings import SECTIONS
 from scat_agents.training.config import Config
 from scat_env.sb3 import ScatVecEnv

@@ -9,13 +9,13 @@ import numpy as np
 from scat_env.arrays import Array
 
 from ...evaluation.arena import play_duplicate
-from ...jobs import JsonObject, Output
-from ...jobs.entrants import Entrant
-from ...loading import load
-from ...populations import MEMBERS
-from ...seeds import first_stream
-from ...storage import require_format
+from ...registry import load
 from ...training.folder import library_versions
+from ...utils.files import require_format
+from ...utils.jobs import JsonObject, Output
+from ...utils.jobs.entrants import Entrant
+from ...utils.seeds import first_stream
+from ...zoo.populations import MEMBERS
 from ..statistics import Estimate, mean_estimate
 from ..suite2.measuring import train_and_score
 from ..suite2.tasks import SUITE

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from scat_env import Population
 from scat_env.runtime.seating import check_can_play
 
-from ...jobs import Job
-from ...jobs.entrants import Entrant, enter
-from ...jobs.store import folder_name
-from ...loading import load_with_sources
+from ...registry import load_with_sources
+from ...utils.jobs import Job
+from ...utils.jobs.entrants import Entrant, enter
+from ...utils.jobs.store import folder_name
 from ..plan import Algorithm
 from ..suite2 import plan
 from ..suite2.tasks import Task

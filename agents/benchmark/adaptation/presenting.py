@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...jobs import JsonObject
 from ...reports.files import csv_text, page_text, write_report
 from ...reports.text import aligned, estimate_text
-from ...storage import write_atomically
+from ...utils.files import write_atomically
+from ...utils.jobs import JsonObject
 from ..charts import data_address, pen_for, styled, svg_of
 from ..suite2.presenting import note_lines, remarks, skip_lines
 from .report import HEADLINES, REPORT_FORMAT

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from ... import populations
-from ...jobs import Failure, JsonObject, Outcomes
 from ...reports.text import shell_words
+from ...utils.jobs import Failure, JsonObject, Outcomes
+from ...zoo import populations
 from ..budgets import steps_taken
 from ..report import Runs, failures_of, versions_of
 from ..statistics import Estimate, mean_estimate

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from scat_env import Rules
 
-from ...jobs import JsonObject
-from ...storage import require_format
+from ...utils.files import require_format
+from ...utils.jobs import JsonObject
 from ..suite2.tasks import ADAPTATION, Task
 
 VERSION = 1

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...jobs import JsonObject
 from ...learners.settings import POOL, SELF
-from ...storage import require_format
 from ...training.config import Config
+from ...utils.files import require_format
+from ...utils.jobs import JsonObject
 from ..plan import Algorithm, run_settings
 from .tasks import PLAIN, PLAIN_DEPTH, PLAIN_WIDTH, Task
 

@@ -7,7 +7,7 @@ from dataclasses import asdict
 import numpy as np
 
 from ...evaluation.report import reward_unit
-from ...jobs import JsonObject
+from ...utils.jobs import JsonObject
 from ..budgets import steps_taken
 from ..report import Runs, along_curve, curve_steps
 from ..statistics import Estimate, iqm_estimate, mean_estimate

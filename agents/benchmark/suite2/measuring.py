@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ... import learners
 from ...evaluation import evaluate
 from ...exact import exploitability
-from ...jobs import JsonObject, Output
-from ...jobs.inputs import require_unchanged
-from ...storage import require_format
 from ...training.config import Config
 from ...training.folder import CONFIG_FILE, describe_run, library_versions
+from ...utils.files import require_format
+from ...utils.jobs import JsonObject, Output
+from ...utils.jobs.inputs import require_unchanged
 from ..measuring import CpuClock, warm_up
 from .tasks import OPEN, PLAIN, SUITE, TASKS, Task
 
@@ -97,8 +97,8 @@ def train_and_score(
 
 def _entry(agent: Any, task: Task, folder: Path) -> tuple[Any, str, dict[str, bytes]]:
     """The agent to score, its class, and its weights. Where it has any, it is they that are scored."""
-    from ...loading import load  # these load torch
     from ...networks.weights import write_weights
+    from ...registry import load  # these load torch
     from .classing import as_scored, exported, is_plain
 
     agent = as_scored(agent, task)

@@ -12,7 +12,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from ...jobs import JsonObject
+from ...utils.jobs import JsonObject
 from ..charts import Line, Pen, draw, pen_for, styled, svg_of
 from .tables import PUBLISHED, Row, Table, label_of, tables_of
 from .tasks import SUITE, ZERO, budget_text

@@ -3,10 +3,10 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-from ...jobs import Job
-from ...jobs.store import folder_name
 from ...learners.devices import device_named
 from ...reports.text import message_text
+from ...utils.jobs import Job
+from ...utils.jobs.store import folder_name
 from ..plan import Algorithm, Run, checked_steps, job_settings, seed_range, told_apart
 from .entries import config_for
 from .measuring import train_and_measure
@@ -68,7 +68,7 @@ class Plan:
 
 def reason_to_skip(algorithm: Algorithm, task: Task, network_class: str, steps: int) -> str | None:
     """Why the algorithm cannot play the task, mostly in its learner's own words."""
-    from ...learners.finding import learner_class  # loads torch
+    from ...learners.registry import learner_class  # loads torch
 
     try:
         learner = learner_class(config_for(algorithm, task, network_class, steps, 0))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...jobs import JsonObject
 from ...reports.files import csv_text, page_text, write_report
 from ...reports.text import aligned, estimate_text, game_text
-from ...storage import write_atomically
+from ...utils.files import write_atomically
+from ...utils.jobs import JsonObject
 from ..charts import data_address
 from .paper import figure_files, latex
 from .results import RESULTS_FORMAT

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...jobs import Failure, JsonObject, Outcomes
 from ...reports.text import printable, shell_words
+from ...utils.jobs import Failure, JsonObject, Outcomes
 from ..budgets import budget_notes
 from ..report import Runs, failures_of, versions_of
 from .entries import changes_made, tuning_trials

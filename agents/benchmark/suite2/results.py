@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from scat_env.checks import unknown
 
-from ...jobs import JsonObject
 from ...reports.text import printable
-from ...storage import require_format, write_atomically
+from ...utils.files import require_format, write_atomically
+from ...utils.jobs import JsonObject
 from .tasks import ADAPTATION, SUITE, TASKS
 
 RESULTS_FORMAT = 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...jobs import JsonObject
+from ...utils.jobs import JsonObject
 from .figures import entry_of
 from .tasks import CLASSES, EQUILIBRIUM, NEVER_KNOCKS, TRACKS
 

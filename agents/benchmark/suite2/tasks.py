@@ -10,8 +10,8 @@ from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of
 from scat_env.observation import Memory
 
-from ...jobs import JsonObject
-from ...storage import require_format
+from ...utils.files import require_format
+from ...utils.jobs import JsonObject
 
 SUITE = 2
 EQUILIBRIUM, FULL_GAME, BEST_RESPONSE = TRACKS = ("equilibrium", "full-game", "best-response")

@@ -10,9 +10,9 @@ from typing import Any
 from scat_env import Rules
 from scat_env.observation import layout_for
 
-from ...jobs import JsonObject
 from ...networks.files import agent_from_weights
 from ...networks.weights import networks_in, read_weights
+from ...utils.jobs import JsonObject
 from .classing import is_plain
 from .figures import comparison
 from .measuring import measure

@@ -14,12 +14,12 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from scat_env.checks import unknown
 
-from ...loading import import_subclass
 from ...networks.policy import MaskedMlpPolicy, SuitPolicy
 from ...networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ...networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
-from ...sb3_private import DEFERRED_SETUP
-from ...user_files import PREFIX
+from ...networks.sb3_private import DEFERRED_SETUP
+from ...registry import import_subclass
+from ...utils.imports import PREFIX
 from ..keywords import parameters_of
 from ..settings import TABLE_PPO_ONLY, LearnerConfig
 

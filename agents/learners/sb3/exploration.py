@@ -10,7 +10,7 @@ from stable_baselines3.common.buffers import NStepReplayBuffer
 from scat_env import NUM_ACTIONS
 from scat_env.arrays import Array
 
-from ...sb3_private import OffPolicyHooks
+from ...networks.sb3_private import OffPolicyHooks
 
 
 class LegalExploration(OffPolicyHooks):

@@ -11,13 +11,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from scat_env.observation import layout_for
 
-from ...loading import load
 from ...networks.agent import NetworkAgent, agent_for
 from ...networks.details import model_details
 from ...networks.live import frozen
 from ...networks.mlps import use_sparse_layers
-from ...sb3_private import GAMES_IN_PROGRESS
-from ...seeds import first_stream
+from ...networks.sb3_private import GAMES_IN_PROGRESS
+from ...registry import load
+from ...utils.seeds import first_stream
 from ..contract import Diverged, Learner
 from ..settings import BUILT_IN, POOL, SELF, LearnerConfig
 from .arguments import arguments_for

@@ -11,7 +11,7 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES
 from scat_env.surface import Struct, kernel, rule
 
-from .credit import NONE
+from .gae import NONE
 from .minibatch import Minibatch
 
 PULLS = ("reverse_kl", "reference_kl")

@@ -14,7 +14,7 @@ from scat_env.contracts import Promise, all_promise
 from scat_env.runtime.threads import map_over
 from scat_env.sb3 import ScatVecEnv
 
-from ...torch_private import add_each
+from ...networks.torch_private import add_each
 from ..contract import Diverged, Misconduct
 from ..keywords import checked_keywords
 from ..memory import require_room
@@ -23,8 +23,8 @@ from ..settings import LearnerConfig, PPOConfig, along
 from ..task import Task
 from .compiled_loss import PULLS, STATISTICS, LossTerms, Pulls, is_compiled, loss_gradients
 from .fused import fused_update
+from .inference import compiled
 from .inputs import outputs_of
-from .judging import compiled
 from .minibatch import Minibatch, columns_of
 from .mlp_update import mlp_update
 from .rollout import Rollout, bytes_per_decision

@@ -10,7 +10,7 @@ from torch import Tensor
 from scat_env import NUM_ACTIONS
 from scat_env.arrays import Array
 
-from .credit import NONE
+from .gae import NONE
 from .inputs import Inputs, outputs_of
 
 _ILLEGAL_LOGIT = -1e9  # finite, so that a chance of 0 times its logarithm is 0

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from ...networks.compiled.adam import Adam
-from ...torch_private import update_is_hooked
+from ...networks.torch_private import update_is_hooked
 
 MOMENTS = ("exp_avg", "exp_avg_sq")  # as in Adam's `state_dict`
 

@@ -12,9 +12,9 @@ from scat_env.runtime.buffers import Feedback
 from scat_env.runtime.tables import Tables
 
 from .compiled_loss import LossTerms
-from .credit import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
+from .gae import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
+from .inference import Network, compiled, judge_for
 from .inputs import InputStore
-from .judging import Network, compiled, judge_for
 
 _LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
 

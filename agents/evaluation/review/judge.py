@@ -1,0 +1,105 @@
+"""Values the moves of one game: exactly if it is small enough, and otherwise by search."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scat_env import Rules, View
+from scat_env.arrays import Array
+from scat_env.checks import whole_number
+from scat_env.runtime.seating import agent_name
+
+from ...beliefs import MoveValues, RivalModel, move_values
+from ...beliefs.values import MAX_BUDGET
+from ...exact.size import require_solvable
+from ...registry import load
+from ...scripted import BY_NAME
+from ...utils.seeds import first_stream
+from .exact import TREMBLE, ExactValues
+
+BUDGET = 500
+ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
+# A search over a scripted rival's own policy finds tricks against it, which drown the ordinary mistakes.
+STRONG_RIVAL = "champion:temperature=1"
+# A record's names are other people's text, so only these are ever loaded as agents.
+_SHIPPED = (*BY_NAME, "champion", "grandmaster", "nash")
+# The adviser's own move stands, unless on a part of the budget another leads by so many standard errors.
+_SCREENING, _LEAD = 5, 2.0
+
+
+class Values(NamedTuple):
+    """The arrays go by legal action in turn, and the numbers are places in them."""
+
+    lives: Array  # the mean reward for this hand
+    errors: Array  # standard errors
+    best: int
+    advised: int | None  # in a search, the ADVISER's move
+
+
+def is_solvable(rules: Rules) -> bool:
+    try:
+        require_solvable(rules)
+    except ValueError:
+        return False
+    return True
+
+
+def first_able(rules: Rules, *names: str) -> Any:
+    """The first of these shipped agents that can play the game and be a model. The last must be one."""
+    for name in names[:-1]:
+        with contextlib.suppress(ValueError):
+            RivalModel(agent := load(name)).player(rules)
+            return agent
+    return load(names[-1])
+
+
+def model_of(rivals: Sequence[str], rules: Rules) -> Any:
+    """In a small game, the shipped agent that all these rivals are named after. Or else a strong one."""
+    if not is_solvable(rules):
+        return load(STRONG_RIVAL)
+    named = [rivals[0]] if len(set(rivals)) == 1 and rivals[0] in _SHIPPED else []
+    return first_able(rules, *named, "nash", "expert")
+
+
+class Judge:
+    """It takes the rivals to play like the agent `model`, and knows no more than the seat that it judges.
+
+    Raises AgentError for a model whose probabilities do not follow from its view.
+    """
+
+    def __init__(self, rules: Rules, model: Any, budget: int = BUDGET, seed: int = 0) -> None:
+        self.rules, self.exact = rules, is_solvable(rules)
+        self.budget, self._seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
+        self.model = RivalModel(model, TREMBLE) if self.exact else RivalModel(model)
+        self.model.player(rules)
+        self.model_name = agent_name(model)
+        self._solver = ExactValues(model, rules) if self.exact else None
+        self._adviser = load(ADVISER)
+        self._own_play = RivalModel(self._adviser)
+        self._searches = 0
+
+    def values(self, views: Sequence[View], played: Sequence[int] = ()) -> Iterator[tuple[int, Values]]:
+        """Each view's place and values, in any order. Knowing the actions `played` saves time."""
+        if self._solver:
+            for place, lives in self._solver.of(views):
+                yield place, Values(lives, np.zeros(len(lives)), int(lives.argmax()), None)
+        else:
+            for place, view in enumerate(views):
+                yield place, self._searched(view, played[place] if played else None)
+
+    def _searched(self, view: View, played: int | None) -> Values:
+        advised = view.legal_actions.index(self._adviser.act(view))
+        if played == view.legal_actions[advised]:
+            found = self._search(view, max(self.budget // _SCREENING, 2))
+            if found.values.max() - found.values[advised] <= _LEAD * found.gap_errors[advised]:
+                return Values(found.values, found.errors, advised, advised)
+        # On new cards, so that the luck which made a move look bad is no part of its cost.
+        found = self._search(view, self.budget)
+        return Values(found.values, found.errors, int(found.values.argmax()), advised)
+
+    def _search(self, view: View, budget: int) -> MoveValues:
+        self._searches += 1
+        seed = first_stream("evaluation", self._seed, self._searches)
+        return move_values(view, self.model, self._own_play, budget=budget, seed=seed)

@@ -1,0 +1,302 @@
+"""From a spec (a name, a path or `file.py:member`, with any settings) to an agent."""
+
+import contextlib
+import copy
+import functools
+import importlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from scat_env import Population
+from scat_env.checks import unknown
+from scat_env.contracts import is_agent
+from scat_env.runtime.seating import AGENT_FAULTS, agent_name
+
+from . import scripted
+from .logits import Tempered
+from .search import SearchAgent
+from .specs import existing_path, file_and_member, parse_settings, split_settings
+from .utils.imports import beside, import_file
+from .utils.sources import collecting_sources, note_source, note_sources_at
+from .zoo import load_named, populations
+
+Settings = dict[str, Any]
+_POPULATION = "population"
+
+
+def _packaged(name: str, /) -> Any:
+    return load_named(name)
+
+
+def _adaptive() -> Any:
+    from .zoo.adaptive import AdaptiveAgent
+
+    return AdaptiveAgent()
+
+
+def _nash(file: str | None = None) -> Any:
+    from .exact import NashAgent
+
+    agent = NashAgent(file)
+    if file is not None:
+        note_source(str(file))
+    return agent
+
+
+_BY_NAME: dict[str, Callable[..., Any]] = {
+    **scripted.BY_NAME,
+    "champion": functools.partial(_packaged, "champion"),
+    "grandmaster": functools.partial(_packaged, "grandmaster"),
+    "adaptive": _adaptive,
+    "search": SearchAgent,
+    "nash": _nash,
+}
+
+
+def load(spec: Any, /, **settings: Any) -> Any:
+    """Make an agent from its name, its file or its code.
+
+    Args:
+        spec: A name such as `"expert"`, a run folder, a model file, `"my_bot.py:MyBot"`, a class, an SB3
+            model or an agent. Settings may follow a colon, as in `"runs/mine:temperature=1"`.
+        **settings: The same settings as keywords, which take precedence.
+
+    Returns:
+        The agent. One that was passed in is returned as it is, or as a copy if its temperature is set.
+            A `Population`, or a dict of agents and their weights, gives a population.
+
+    Raises:
+        ValueError: If no agent can be made.
+    """
+    if isinstance(spec, Population | Mapping):
+        return _built(
+            lambda: spec if isinstance(spec, Population) else Population(spec), "a population", settings
+        )
+    if isinstance(spec, os.PathLike) and Path(spec).exists():  # even one that is called as an agent is
+        return _named(_from_path(os.fspath(spec), settings), "", settings)
+    if isinstance(spec, str | os.PathLike):
+        return _from_text(os.fspath(spec), settings)
+    if isinstance(spec, type) or is_agent(spec) or _is_sb3_model(spec):
+        return _from_object(spec, repr(spec), "", settings)
+    hint = "; scat_agents.PolicyAgent makes one of a function that gives logits" if callable(spec) else ""
+    raise ValueError(f"{spec!r} is not an agent: it has no act(view) method{hint}")
+
+
+def load_with_sources(spec: Any, /, **settings: Any) -> tuple[Any, list[Path]]:
+    """What `load` gives, and the absolute path of each file that was read to make it, packaged ones apart.
+
+    A file that a user's code opens by itself is known only if a setting names it.
+    """
+    with collecting_sources() as files:
+        return load(spec, **settings), files
+
+
+def _from_text(spec: str, keywords: Settings) -> Any:
+    name, _, written = spec.strip().partition(":")
+    if name.lower() == _POPULATION and (written or not existing_path(spec)):
+        which, _, written = written.partition(":")
+        make = functools.partial(populations.shipped, which)
+        return _named(
+            _built(make, f"{_POPULATION}:{which}", parse_settings(written) | keywords), written, keywords
+        )
+    if build := _BY_NAME.get(name.lower()):
+        return _named(_built(build, name.lower(), parse_settings(written) | keywords), written, keywords)
+    target, written = split_settings(spec)
+    if source := file_and_member(target):
+        member = _member_of(*source)
+        with beside(source[0]):  # its constructor may import too
+            return _from_object(member, target, written, keywords, shared=True)
+    return _named(_from_path(target, parse_settings(written) | keywords), written, keywords)
+
+
+def _from_path(text: str, settings: Settings) -> Any:
+    found = existing_path(text)
+    path = found or Path(text)
+    if path.suffix.lower() == ".py":
+        raise ValueError(f"name the agent's class too, as in {text}:MyBot")
+    if found:
+        return _built(_loader_of(found), text, settings)
+    if path.suffix or len(path.parts) > 1:
+        raise ValueError(f"there is no run folder or model file at {text}")
+    raise ValueError(unknown("agent", text, _BY_NAME))
+
+
+def _loader_of(path: Path) -> Callable[..., Any]:
+    from .networks.run_files import newest_model
+    from .utils.pickles import is_agent_file, load_agent_file
+
+    file = newest_model(path) if path.is_dir() else path
+    if not is_agent_file(file):
+        return functools.partial(_network, path, file)
+    note_source(file)
+    return functools.partial(load_agent_file, file, str(path))
+
+
+def _network(path: Path, file: Path, /, vecnormalize: Any = None, frames: int | None = None) -> Any:
+    from .networks.files import load_network
+    from .utils.pickles import recorded_temperature
+
+    agent = load_network(path, vecnormalize, frames)
+    if (temperature := recorded_temperature(file)) is not None:
+        agent.temperature = temperature
+    return agent
+
+
+def _from_object(source: Any, label: str, written: str, keywords: Settings, shared: bool = False) -> Any:
+    """From a class, a function that makes an agent, an SB3 model or an agent, which may be `shared`."""
+    settings = parse_settings(written) | keywords
+    if _is_sb3_model(source):
+        from .networks.models import agent_for_model
+
+        make = functools.partial(agent_for_model, source)
+        return _named(_built(make, type(source).__name__, settings), written, keywords)
+    if isinstance(source, Population | Mapping):
+        return load(source, **settings)
+    if is_agent(source) and not isinstance(source, type):
+        # A copy, since whoever loads it may rename it.
+        agent = _built(lambda: copy.copy(source) if shared else source, label, settings)
+        return _named(agent, written, keywords)
+    if not (is_agent(source) or inspect.isroutine(source) or isinstance(source, functools.partial)):
+        raise ValueError(f"{label} is not an agent: it has no act(view) method")
+    agent = _built(source, label, settings, call=_call_users_code)
+    if "name" in getattr(agent, "__dict__", {}) and "temperature" not in settings:
+        return agent  # it has named itself
+    return _named(agent, written, keywords)
+
+
+def _call_users_code(make: Callable[..., Any], label: str, settings: Settings) -> Any:
+    try:
+        made = make(**settings)
+    except AGENT_FAULTS as error:
+        raise ValueError(f"{label} could not be made: {type(error).__name__}: {error}") from error
+    _note_files_named_by(settings)
+    if _is_sb3_model(made) or isinstance(made, Population):
+        return load(made)
+    if isinstance(made, type) or not is_agent(made):
+        raise ValueError(f"{label} returned {made!r}, which is not an agent: it has no act(view) method")
+    return made if isinstance(make, type) else copy.copy(made)  # a function may return one agent twice
+
+
+def _note_files_named_by(settings: Settings) -> None:
+    for value in settings.values():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            path = existing_path(os.fspath(each)) if isinstance(each, str | os.PathLike) else None
+            if path:
+                note_sources_at(path)
+
+
+def _call(make: Callable[..., Any], label: str, settings: Settings) -> Any:
+    return make(**settings)
+
+
+def _built(make: Callable[..., Any], label: str, settings: Settings, call: Callable[..., Any] = _call) -> Any:
+    """`make` gets the settings that it takes. A `temperature` that it does not take is set on its agent."""
+    valid = _keywords_of(make) if settings else None
+    taken = {key: value for key, value in settings.items() if valid is None or key in valid}
+    left = [key for key in settings if key not in taken]
+    # An unknown setting may be in place of one that is needed, and is then the better thing to report.
+    try:
+        agent = call(make, label, taken)
+    except ValueError:
+        if set(left) <= {"temperature"}:
+            raise
+        agent = None
+    tempered = ["temperature"] if isinstance(agent, Tempered) else []
+    if refused := [
+        key for key in left if key not in tempered and (agent is not None or key != "temperature")
+    ]:
+        names = [*dict.fromkeys([*(valid or ()), *tempered])]
+        raise ValueError(
+            unknown(f"{label} setting", refused[0], names) if names else f"{label} has no settings"
+        )
+    if left:
+        agent = copy.copy(agent)
+        agent.temperature = settings["temperature"]
+    return agent
+
+
+def _keywords_of(make: Callable[..., Any]) -> list[str] | None:
+    """None if it takes any."""
+    parameters = inspect.signature(make).parameters.values()
+    if any(each.kind is each.VAR_KEYWORD for each in parameters):
+        return None
+    return [each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+
+
+def _named(agent: Any, written: str, keywords: Settings) -> Any:
+    """Adds the settings to the agent's name, so that a figure says what was measured."""
+    if keywords:
+        shown = (parse_settings(written) | keywords).items()
+        written = ",".join(f"{key}={_shown(value)}" for key, value in shown)
+    if written:
+        with contextlib.suppress(AttributeError):  # its name may be read-only
+            agent.name = f"{agent_name(agent)}:{written}"
+    return agent
+
+
+def _shown(value: Any) -> str:
+    plain = isinstance(value, str | os.PathLike | int | float | list | tuple | None)
+    return str(value) if plain else agent_name(value)
+
+
+def _is_sb3_model(candidate: Any) -> bool:
+    sb3 = sys.modules.get("stable_baselines3.common.base_class")  # whoever has a model has imported it
+    return sb3 is not None and isinstance(candidate, sb3.BaseAlgorithm)
+
+
+def _member_of(path: Path, member: str) -> Any:
+    members = vars(_import_file(path))
+    if member in members:
+        return members[member]
+    agents = [name for name, value in members.items() if is_agent(value)]
+    if not agents:
+        raise ValueError(f"{path} has no {member!r}, and no class with an act(view) method")
+    raise ValueError(f"{path}: {unknown('class', member, agents)}")
+
+
+def import_source(source: str) -> ModuleType:
+    """The module of a `file.py`, or of a dotted name. Raises ValueError if it cannot be imported."""
+    return (
+        _import_file(Path(source).expanduser()) if source.lower().endswith(".py") else _import_module(source)
+    )
+
+
+def import_subclass(spec: str, base: type) -> Any:
+    """The class named by `module:Class` or `file.py:Class`."""
+    source, _, member = spec.rpartition(":")
+    module = import_source(source)
+    classes = {
+        name: value
+        for name, value in vars(module).items()
+        if inspect.isclass(value) and issubclass(value, base)
+    }
+    if member in classes:
+        return classes[member]
+    if hasattr(module, member) or not classes:
+        raise ValueError(f"{spec} is not a class derived from {base.__name__}")
+    raise ValueError(f"{source}: {unknown('class', member, classes)}")
+
+
+def _import_module(name: str) -> ModuleType:
+    folder = os.getcwd()
+    sys.path.append(folder)  # the installed command does not look there, and users expect it to
+    try:
+        return importlib.import_module(name)
+    except AGENT_FAULTS as error:
+        raise ValueError(f"{name} could not be imported: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    try:
+        return import_file(path)
+    except AGENT_FAULTS as error:
+        raise ValueError(f"{path} could not be imported: {type(error).__name__}: {error}") from error

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of Scat: files, seeds, interrupts, jobs and a user's imports."""

@@ -1,0 +1,127 @@
+"""Any agent, or a learner's state, as a pickle that outlives the user's files and loads without a GPU."""
+
+import contextlib
+import io
+import json
+import os
+import pickle
+import sys
+import zipfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from scat_env import Rules
+from scat_env.runtime.seating import AGENT_FAULTS
+
+from .files import require_format
+from .imports import PREFIX
+
+PICKLED_AGENT_FORMAT = 1
+_DETAILS = "data"  # as in SB3's files, so that a run folder's models are all found and compared alike
+_AGENT = "scat/agent.pkl"
+_WHY_NOT = "scat/not_saved.txt"
+
+
+class _ToCpu(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if torch := sys.modules.get("torch"):
+            if isinstance(value, torch.device):
+                return torch.device, ("cpu",)
+            if isinstance(value, torch.Tensor) and value.device.type != "cpu":
+                if isinstance(value, torch.nn.Parameter):
+                    return torch.nn.Parameter, (value.detach().cpu(), value.requires_grad)
+                return value.detach().cpu().__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+        return super().reducer_override(value)
+
+
+def pickled(value: Any) -> bytes:
+    """The value with the user's own classes and functions in it, and with its tensors on the CPU."""
+    content, known = io.BytesIO(), cloudpickle.list_registry_pickle_by_value()
+    with contextlib.ExitStack() as undo:
+        for module in _users_modules():
+            if module.__name__ not in known:
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        _ToCpu(content).dump(value)
+    return content.getvalue()
+
+
+def _users_modules() -> Iterator[ModuleType]:
+    """The files that were named in a spec, and the modules beside those or in the working folder."""
+    files = {
+        name: os.path.abspath(file)
+        for name, module in list(sys.modules.items())
+        if isinstance(module, ModuleType)
+        and isinstance(file := vars(module).get("__file__"), str)
+        and module.__name__ == name
+    }
+    named = [name for name in files if name.startswith(PREFIX)]
+    folders = {os.getcwd(), *(os.path.dirname(files[name]) for name in named)}
+    for name, file in files.items():
+        place = file.removesuffix(".py").removesuffix(f"{os.sep}__init__")
+        home = place.removesuffix(os.sep + name.replace(".", os.sep))
+        if name in named or (home != place and home in folders and not name.startswith("scat_env")):
+            yield sys.modules[name]
+
+
+def agent_file(agent: Any, steps: int, rules: Rules) -> bytes:
+    """A model file that holds any agent. If the agent cannot be pickled, it holds the reason instead."""
+    details = {"format": PICKLED_AGENT_FORMAT, "num_timesteps": steps, "rules": asdict(rules)}
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(_DETAILS, json.dumps(details))
+        try:
+            archive.writestr(_AGENT, pickled(agent))
+        except Exception as error:  # an object may refuse in any way
+            archive.writestr(_WHY_NOT, ascii(error))
+    return content.getvalue()
+
+
+def _entries(file: Path) -> set[str]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return set(archive.namelist())
+    except Exception:  # the reader of SB3's files reports the damage
+        return set()
+
+
+def is_agent_file(file: Path) -> bool:
+    return not _entries(file).isdisjoint((_AGENT, _WHY_NOT))
+
+
+def recorded_temperature(file: Path) -> Any:
+    """What an SB3 model file says that its agent samples at. None for most, which play the likeliest move."""
+    if _DETAILS not in _entries(file):
+        return None
+    with zipfile.ZipFile(file) as archive:
+        return (json.loads(archive.read(_DETAILS)).get("scat") or {}).get("temperature")
+
+
+def why_not_saved(file: Path) -> str | None:
+    """None for a model file that does hold its agent."""
+    if _WHY_NOT not in _entries(file):
+        return None
+    with zipfile.ZipFile(file) as archive:
+        return f"the agent could not be saved, as pickling it raised {archive.read(_WHY_NOT).decode()}"
+
+
+def load_agent_file(file: Path, name: str) -> Any:
+    """The agent that `agent_file` wrote, under this name. Raises ValueError if there is none to be had."""
+    if reason := why_not_saved(file):
+        raise ValueError(f"{file} holds no agent: {reason}")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            details = json.loads(archive.read(_DETAILS))
+            require_format("it", details["format"], PICKLED_AGENT_FORMAT)
+            agent, rules = pickle.loads(archive.read(_AGENT)), Rules(**details["rules"])
+    except AGENT_FAULTS as error:
+        raise ValueError(f"{file} could not be read as an agent: {type(error).__name__}: {error}") from error
+    for attribute, value in (("name", name), ("trained_rules", rules)):
+        with contextlib.suppress(AttributeError):  # it may be read-only
+            setattr(agent, attribute, value)
+    return agent

@@ -1,0 +1,11 @@
+"""The networks and populations that come with the package."""
+
+from pathlib import Path
+from typing import Any
+
+
+def load_named(file: str, name: str | None = None) -> Any:
+    """The agent for the weights `file`.safetensors in this folder. It goes by `name`, or else by `file`."""
+    from ..networks.files import load_packaged
+
+    return load_packaged(Path(__file__).with_name(f"{file}.safetensors"), name or file)
