@@ -1,6 +1,7 @@
 """The `scat` command. These modules handle arguments and printing only."""
 
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -10,7 +11,6 @@ from scat_env import __version__
 
 from ..reports.text import message_text
 from ..utils.interrupts import sigterm_as_interrupt
-from ..utils.streams import lasting_streams
 from .arguments import INTERRUPTED, Parser
 
 __all__ = ["main"]
@@ -32,6 +32,7 @@ _COMMANDS = (
     "replay",
 )
 _BAD_INPUT = 2
+_READER_LEFT = 141  # as a shell reports SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,9 +40,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Torch's own threads gain nothing on networks this small, and stall on a busy machine.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     warnings.formatwarning = lambda message, *where, **more: f"warning: {message_text(message)}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with lasting_streams(), sigterm_as_interrupt():
-            return _run(sys.argv[1:] if argv is None else list(argv))
+        with sigterm_as_interrupt():
+            status = _run(sys.argv[1:] if argv is None else list(argv))
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again at exit
+        return _READER_LEFT
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except (ValueError, OSError) as error:
@@ -64,6 +72,5 @@ def _run(argv: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    with lasting_streams():
-        print(message, file=sys.stderr)
+    print(message, file=sys.stderr)
     return status

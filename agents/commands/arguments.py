@@ -2,20 +2,19 @@
 
 import argparse
 import re
+import tomllib
 from typing import Any, NoReturn
 
 from scat_env.checks import unknown
 from scat_env.rules import EPISODES, USUAL_HANDS, Rules, changed_options, rules_from
 
 from ..reports.text import message_text
-from ..utils.toml_text import parse_value
-from .argparse_private import SuggestingParser
 
 INTERRUPTED = 130
 
 
-class Parser(SuggestingParser):
-    """Reports a mistake in one line, with the nearest valid name."""
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line, and suggests the nearest option."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"allow_abbrev": False, **kwargs})
@@ -23,7 +22,8 @@ class Parser(SuggestingParser):
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         parsed, extra = super().parse_known_args(args, namespace)
         if extra and extra[0].startswith("--"):
-            self.error(unknown("option", extra[0].partition("=")[0], self.option_names()))
+            options = re.findall(r"--[\w-]+", self.format_usage())
+            self.error(unknown("option", extra[0].partition("=")[0], options))
         return parsed, extra
 
     def error(self, message: str) -> NoReturn:
@@ -51,9 +51,9 @@ def setting(text: str) -> tuple[str, Any]:
     if value.lower() in words:
         return key.lower(), words[value.lower()]
     try:
-        return key.lower(), parse_value(value)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f"{key}: {error}") from None
+        return key.lower(), tomllib.loads(f"value = {value}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return key.lower(), value
 
 
 def asked_rules(arguments: argparse.Namespace, usual: Rules, **implied: Any) -> Rules:

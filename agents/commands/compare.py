@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
-        require_writable("--json", arguments.json, holding="comparison")
+        require_writable("--json", arguments.json, ".json")
     load_once = functools.cache(load)  # so that `compare` can tell when an agent is named twice
     rival = arguments.b if arguments.against is None else arguments.against
     a, b, against = (load_once(name) for name in (arguments.a, arguments.b, rival))

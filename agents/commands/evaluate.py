@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         if arguments.record and arguments.record.resolve() == arguments.json.resolve():
             raise ValueError(f"--json and --record both name {arguments.json}; give each its own file")
-        require_writable("--json", arguments.json)
+        require_writable("--json", arguments.json, ".json")
     records = record_file(arguments.record)
     load_once = functools.cache(load)  # so that `evaluate` can tell when an agent plays itself
     if arguments.temperature is None:

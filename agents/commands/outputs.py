@@ -1,11 +1,8 @@
-"""Checks on the files that commands write. They fail before the work is done, not after."""
+"""The files that commands write: checked before the work is done, and written before the figures print."""
 
-import json
 import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from scat_env.records.files import RecordFile
 from scat_env.render.words import counted
@@ -13,58 +10,18 @@ from scat_env.render.words import counted
 from ..reports.text import printable
 from ..utils.files import write_atomically
 
-_LARGEST_RESULTS = 64_000_000  # bytes; a larger file is not read just to learn that it is something else
-_PAGE_HEAD = 1_000  # bytes
 
+def require_writable(option: str, file: Path, suffix: str | None = None) -> None:
+    """Raise ValueError unless `option` can write `file`.
 
-def _holds_keys(file: Path, keys: set[str], within: Callable[[Any], Any] = lambda stored: stored) -> bool:
-    if file.stat().st_size > _LARGEST_RESULTS:
-        return False
-    try:
-        stored = json.loads(file.read_bytes())
-        return "format" in stored and keys <= within(stored).keys()
-    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-        return False
-
-
-def _holds_results(file: Path) -> bool:
-    return _holds_keys(file, {"agent", "against", "mean_reward"}, lambda stored: stored["results"][0])
-
-
-def _holds_gif(file: Path) -> bool:
-    with file.open("rb") as content:
-        return content.read(6) in (b"GIF87a", b"GIF89a")
-
-
-def _opens_with(mark: bytes, file: Path) -> bool:
-    with file.open("rb") as content:
-        return mark in content.read(_PAGE_HEAD)
-
-
-# What each option writes, and how to know one. An option that is not here replaces nothing.
-_KINDS: dict[str, tuple[str, Callable[[Path], bool]]] = {
-    "--json": ("a file of results", _holds_results),
-    "--gif": ("a GIF", _holds_gif),
-    "--page": ("a scoreboard", partial(_opens_with, b"<title>Scat scoreboard</title>")),
-    "comparison": ("a comparison", lambda file: _holds_keys(file, {"a", "b", "difference"})),
-    "review": ("a review", partial(_opens_with, b'"report": "review"')),
-    "review page": ("a review", partial(_opens_with, b"<title>Scat review: ")),
-}
-
-
-def require_writable(option: str, file: Path, holding: str | None = None) -> None:
-    """Raise ValueError unless `option` can write `file`, and would replace at most a file of its own kind.
-
-    `holding` names the kind, where it is not the option's usual one.
+    A file that exists is replaced only if its name ends in `suffix`, so that a slip costs no model or code.
     """
     _require_place(option, file)
-    if not file.is_file():
+    if not file.is_file() or not file.stat().st_size:
         return
-    if (holding or option) not in _KINDS:
-        raise ValueError(f"{file} already exists and is never overwritten")
-    kind, holds_kind = _KINDS[holding or option]
-    if file.stat().st_size and not holds_kind(file):
-        raise ValueError(f"{option} would overwrite {file}, which is not {kind}; choose another name")
+    if file.resolve().suffix.lower() != suffix:
+        rule = f"{option} replaces only a {suffix} file" if suffix else "is never overwritten"
+        raise ValueError(f"{file} already exists and {rule}; choose another name")
     if not os.access(file, os.W_OK):
         raise ValueError(f"{option} would overwrite {file}, which is read-only")
 

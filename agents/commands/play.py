@@ -71,11 +71,11 @@ def run(arguments: argparse.Namespace) -> int:
         screen.say("You left the game.")
         return INTERRUPTED
     finally:
-        for seat in (seat for seat, hidden in enumerate(secret) if hidden):
-            screen.say(f"{shown[seat]} was {names[seat]}")
         if records:
             records.add([record_of(rules, seed, actions, names)])
             screen.say(added_text(records))
+        for seat in (seat for seat, hidden in enumerate(secret) if hidden):
+            screen.say(f"{shown[seat]} was {names[seat]}")
         if adaptive := next((agent for agent in drawn if isinstance(agent, AdaptiveAgent)), None):
             for line in impression(adaptive, game.view(PERSONS_SEAT + 1)):
                 screen.say(line)

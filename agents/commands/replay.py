@@ -17,7 +17,6 @@ from scat_env.render.words import counted, phrase_text, seat_names
 
 from ..reports.text import printable
 from ..utils.files import write_atomically
-from ..utils.streams import output_is_lost
 from .arguments import count
 from .outputs import require_writable
 
@@ -94,8 +93,6 @@ def _tell(arguments: argparse.Namespace) -> None:
                 print(line)
         finally:
             sys.stdout.flush()  # so that an error follows the last legal move
-        if output_is_lost():  # the reader, such as `head`, has seen enough
-            return
         gap = "\n"
 
 
@@ -107,6 +104,6 @@ def _make_gif(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--gif needs a file of its own whose name ends in .gif, not {gif}")
     _, record = next(_games(arguments.file, arguments.game))
     frames = record_frames(check(record), arguments.seat, _hands(record, arguments))
-    require_writable("--gif", gif)
+    require_writable("--gif", gif, ".gif")
     write_atomically(gif, b"".join(gif_chunks(frames)))
     print(f"wrote {printable(str(gif))} ({gif.stat().st_size / 1000:,.0f} kB)")

@@ -44,8 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     figures, page = arguments.out / "report.json", arguments.out / "report.html"
     refuse_a_file(arguments.out)
-    require_writable("--out", figures, holding="review")
-    require_writable("--out", page, holding="review page")
+    require_writable("--out", figures, ".json")
+    require_writable("--out", page, ".html")
     subject = _subject(arguments)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     boards = build_boards(merged(run for path in arguments.results for run in read_results(path)["runs"]))
     if not boards:
         raise ValueError("there are no runs to show; name the folder of a `scat benchmark --suite 2`")
-    require_writable("--page", arguments.page)
+    require_writable("--page", arguments.page, ".html")
     write_atomically(arguments.page, scoreboard_page(boards))
     print(printable(f"the scoreboard is in {arguments.page}"))
     return 0

@@ -1,7 +1,5 @@
 """Figures and names as plain text."""
 
-import os
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -10,7 +8,6 @@ from typing import Any
 from scat_env import Rules
 
 _LONGEST_MESSAGE = 2_000
-_ON_WINDOWS = os.name == "nt"
 
 
 def printable(text: str) -> str:
@@ -25,30 +22,8 @@ def message_text(message: object) -> str:
 
 
 def shell_words(words: Sequence[str]) -> str:
-    """The words as a command line to paste into this system's shell, quoted where they need it."""
-    return " ".join(map(_windows_word if _ON_WINDOWS else _posix_word, words))
-
-
-def _posix_word(word: str) -> str:
-    if word.isprintable():
-        return shlex.quote(word)
-    # Within $'...' the shell turns the escapes back into bytes, and the terminal never sees those.
-    spelt = (
-        letter
-        if letter.isprintable() and letter not in "\\'"
-        else "".join(f"\\{byte:03o}" for byte in os.fsencode(letter))
-        for letter in word
-    )
-    return f"$'{''.join(spelt)}'"
-
-
-def _windows_word(word: str) -> str:
-    """Double quotes are the only ones that both cmd and PowerShell know."""
-    if re.fullmatch(r"[\w+=:./\\-]+", word):
-        return word
-    # Backslashes count as escapes only before a quote, the closing one included.
-    doubled = re.sub(r'(\\+)(?="|$)', r"\1\1", printable(word))
-    return '"' + doubled.replace('"', '""') + '"'
+    """The words as a command line to paste into a shell."""
+    return printable(shlex.join(words))
 
 
 def estimate_text(estimate: Mapping[str, Any] | None, style: str = "+.3f") -> str:

@@ -1,7 +1,5 @@
 """Configs as TOML: read as people save them, changed from the command line, and written back."""
 
-import codecs
-import os
 import re
 import tomllib
 import unicodedata
@@ -15,13 +13,9 @@ from pydantic import ValidationError
 
 from scat_env.checks import unknown
 
-from ..utils.toml_text import BACKSLASH_HINT, mangled_paths, parse_toml, require_shallow
 from .config import Config
 
 _PACKAGED = Path(str(resources.files("scat_agents.configs")))
-_MAX_BYTES = 1_000_000
-_TOO_LARGE = f"a config may take at most {_MAX_BYTES // 1_000_000} MB"
-_PATH_KEYS = ("algorithm", "opponents", "against", "final_against", "start_from", "policy")
 
 
 def find_config(name: str) -> Path:
@@ -40,59 +34,35 @@ def find_config(name: str) -> Path:
 def read_config(path: Path, overrides: Mapping[str, Any] | None = None) -> Config:
     """`overrides` maps dotted keys, such as `ppo.n_steps`, to values that replace the file's."""
     try:
-        settings = _with_lower_case_keys(parse_toml(text := _read_text(path)))
+        settings = _with_lower_case_keys(tomllib.loads(text := path.read_text("utf-8-sig")))
         if not settings:  # more likely a failed copy than a wish for every default
             raise ValueError("the file has no settings")
         for dotted, value in (overrides or {}).items():
             _override(settings, dotted, value)
-        _require_whole_paths(require_shallow(settings))
         return Config.model_validate({"game": {}, **settings})
     except ValidationError as error:
         raise ValueError(f"{path}: {_first_problem(error)}") from None
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}{_hint(text, error)}") from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise ValueError(f"{path}: the settings are nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 def config_text(config: Config) -> str:
-    text = tomli_w.dumps(config.model_dump(exclude_none=True))
-    if len(text.encode()) > _MAX_BYTES:  # it could not be read back
-        raise ValueError(f"{_TOO_LARGE}, with its defaults written out")
-    return text
+    return tomli_w.dumps(config.model_dump(exclude_none=True))
 
 
 def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
     at_line = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(at_line[1]) - 1 if at_line else -1]
     if "\\" in line:
-        return f"; {BACKSLASH_HINT}"
+        return "; a backslash in double quotes starts an escape, so write a path in single quotes"
     pasted = re.search("[\xa0\u200b\u2018\u2019\u201c\u201d]", line)  # as pasted from a web page
     return f"; that line holds a {unicodedata.name(pasted[0]).lower()}" if pasted else ""
-
-
-def _require_whole_paths(settings: dict[str, Any]) -> None:
-    """`"runs\\new"` is valid TOML, but for a name with a line break in it."""
-    sections = [settings, *(value for value in settings.values() if isinstance(value, dict))]
-    for text in mangled_paths([section.get(key) for section in sections for key in _PATH_KEYS]):
-        meant = (text, f"{text}.zip", text.rpartition(":")[0])
-        if any(mangled_paths(text.strip())) and not any(map(os.path.exists, meant)):
-            raise ValueError(f"{text!r} holds a control character; {BACKSLASH_HINT}")
-
-
-def _read_text(path: Path) -> str:
-    with path.open("rb") as file:
-        content = file.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise ValueError(_TOO_LARGE)
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252")  # what older Windows editors write
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _with_lower_case_keys(settings: Any) -> Any:

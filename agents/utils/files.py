@@ -1,11 +1,26 @@
-"""Writing files so that a crash never leaves half of one, and checking the version of what is read."""
+"""Atomic writes, a folder's lock, and the check of a stored format's version."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .locking import LOCK_FILE as LOCK_FILE
-from .locking import held_alone as held_alone
+import filelock
+
+LOCK_FILE = ".lock"
+
+
+@contextlib.contextmanager
+def held_alone(folder: Path, doing: str) -> Iterator[None]:
+    """Make the folder if need be, and hold it. Raises ValueError at once if another process holds it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"another process is {doing} in {folder}") from None
+    with held:
+        yield
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

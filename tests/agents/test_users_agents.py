@@ -11,7 +11,7 @@ from pathlib import Path
 import gymnasium as gym
 import pytest
 
-from scat_agents import Agent, load, networks
+from scat_agents import Agent, load, zoo
 from scat_agents.evaluation import evaluate
 from scat_env import AgentError, score
 
@@ -114,7 +114,7 @@ def test_a_path_is_not_taken_for_a_name_and_may_leave_out_zip():
     Path("expert").mkdir()
     with pytest.raises(ValueError, match="not a run folder"):
         load(Path("expert"))
-    shutil.copy(Path(networks.__file__).with_name("champion.safetensors"), "saved.zip")
+    shutil.copy(Path(zoo.__file__).with_name("champion.safetensors"), "saved.zip")
     with pytest.raises(ValueError, match=r"saved\.zip is not a whole model"):
         load("saved")
 

@@ -1,47 +1,25 @@
-"""One process at a time holds a folder, whether or not the file system has flock."""
+"""One process at a time holds a run's folder."""
 
 import errno
 import os
-import socket
 
 import pytest
 
-from scat_agents.utils.files import LOCK_FILE, held_alone
+from scat_agents.utils.files import held_alone
 
 
-@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP], ids=errno.errorcode.get)
-def without_flock(request, monkeypatch):
-    def flock(*_):
-        raise OSError(request.param, os.strerror(request.param))
+@pytest.mark.parametrize("has_flock", [True, False])
+def test_a_held_folder_is_refused_until_it_is_let_go(tmp_path, monkeypatch, has_flock):
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
-    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
-
-
-def assert_held_by_one_at_a_time(folder):
+    if not has_flock:
+        monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_flock)
     for _ in range(2):
-        with held_alone(folder, "training"):
+        with held_alone(tmp_path, "training"):
             for _ in range(2):  # a refusal must not free it
                 with (
                     pytest.raises(ValueError, match="another process is training"),
-                    held_alone(folder, "training"),
+                    held_alone(tmp_path, "training"),
                 ):
                     pass
-
-
-def test_with_flock(tmp_path):
-    assert_held_by_one_at_a_time(tmp_path)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "left", ["", "junk \xff", f"{os.getpid()} 1 {socket.gethostname()}"], ids=["empty", "junk", "killed"]
-)
-def test_without_flock_what_an_ended_process_left_holds_nothing(tmp_path, without_flock, left):
-    (tmp_path / LOCK_FILE).write_text(left, encoding="latin-1")
-    assert_held_by_one_at_a_time(tmp_path)
-
-
-def test_without_flock_a_process_on_another_machine_is_a_warning(tmp_path, without_flock):
-    (tmp_path / LOCK_FILE).write_text("7 1 node-12\n")
-    with pytest.warns(UserWarning, match="left open by a process on node-12"):
-        assert_held_by_one_at_a_time(tmp_path)

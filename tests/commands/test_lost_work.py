@@ -1,4 +1,4 @@
-"""No command destroys a file of another kind, or ends early because nobody reads what it prints."""
+"""No command destroys a file of another kind, or loses its files because it cannot print."""
 
 import contextlib
 import io
@@ -23,13 +23,7 @@ WRITERS = {
     "nothing, as a solution": "solve tiny --iterations 1 --out",
     "nothing, as a tournament": "tournament greedy random --games 100 --workers 0 --out",
 }
-OTHERS = (
-    "results.json",
-    "games.jsonl",
-    "models/ppo_mlp.zip",
-    "tournament/report.json",
-    "runs/ppo/curve.json",
-)
+OTHERS = ("games.jsonl", "models/ppo_mlp.zip", "export.safetensors", "own.py", "configs/ppo.toml")
 
 
 @pytest.fixture(autouse=True)
@@ -41,21 +35,19 @@ def in_empty_folder(tmp_path, monkeypatch):
     ("kind", "other"), [pair for pair in itertools.product(WRITERS, OTHERS) if pair[0] != pair[1]]
 )
 def test_an_output_leaves_a_file_of_another_kind_alone(capsys, kind, other):
-    shutil.copy(MADE / other, "precious.gif")
-    assert main([*WRITERS[kind].split(), "precious.gif"]) == 2
-    assert "precious.gif" in capsys.readouterr().err
-    assert Path("precious.gif").read_bytes() == (MADE / other).read_bytes()
+    precious = shutil.copy(MADE / other, Path(other).name)
+    Path("link.json").symlink_to(precious)
+    for name in (precious, "link.json"):
+        assert main([*WRITERS[kind].split(), name]) == 2
+        assert name in capsys.readouterr().err
+    assert Path(precious).read_bytes() == (MADE / other).read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("kind", "before"),
-    [("results.json", b""), ("results.json", (MADE / "results.json").read_bytes()), ("a GIF", b"GIF89a")],
-    ids=["empty", "results", "GIF"],
-)
-def test_an_output_replaces_its_own_kind(kind, before):
-    Path("old.gif").write_bytes(before)
-    assert main([*WRITERS[kind].split(), "old.gif"]) == 0
-    assert Path("old.gif").read_bytes() != before
+@pytest.mark.parametrize(("kind", "name"), [("results.json", "old.JSON"), ("a GIF", "old.gif")])
+def test_an_output_replaces_a_file_with_its_own_suffix(kind, name):
+    Path(name).write_text("old")
+    assert main([*WRITERS[kind].split(), name]) == 0
+    assert Path(name).read_bytes() != b"old"
 
 
 @pytest.fixture
@@ -67,9 +59,6 @@ def closed_pipe():
 
 
 @pytest.mark.parametrize(
-    "stream", [contextlib.redirect_stdout, contextlib.redirect_stderr], ids=["out", "err"]
-)
-@pytest.mark.parametrize(
     ("command", "last_file"),
     [
         ("evaluate greedy --against random --games 2 --json out", "out"),
@@ -78,31 +67,31 @@ def closed_pipe():
     ],
     ids=["evaluate", "tournament", "train"],
 )
-def test_a_closed_pipe_costs_no_file(closed_pipe, stream, command, last_file):
-    with stream(closed_pipe):
-        assert main(command.split()) == 0
+def test_a_closed_pipe_costs_no_file(closed_pipe, command, last_file):
+    with contextlib.redirect_stdout(closed_pipe):
+        assert main(command.split()) == 141
     assert Path(last_file).stat().st_size
 
 
 def test_a_game_that_nobody_sees_is_left_and_recorded(closed_pipe, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("d\n" * 99))
-    with contextlib.redirect_stdout(closed_pipe):
-        assert main(["play", "--seed", "1", "--record", "game.jsonl"]) == 0
+    with contextlib.redirect_stdout(closed_pipe), pytest.raises(SystemExit):  # rich's answer to it
+        main(["play", "--seed", "1", "--record", "game.jsonl"])
     assert sys.stdin.tell() == 0 and len(list(read_records("game.jsonl"))) == 1
 
 
 def test_a_process_ends_quietly_on_a_closed_pipe(closed_pipe):
     command = [sys.executable, MADE.parents[2] / "evaluate.py", *WRITERS["results.json"].split()[1:], "out"]
     ended = subprocess.run(command, stdout=closed_pipe, stderr=subprocess.PIPE, text=True)
-    assert ended.returncode == 0 and "pipe" not in ended.stderr.lower()
+    assert ended.returncode == 141 and "pipe" not in ended.stderr.lower()
     assert json.loads(Path("out").read_text())["results"]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_output_lost_to_a_full_disk_is_an_error_once_the_files_are_written(capsys):
-    with open("/dev/full", "w", buffering=1) as full, contextlib.redirect_stdout(full):
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.FileIO("/dev/full", "w"), write_through=True)):
         assert main([*WRITERS["results.json"].split(), "out"]) == 2
-    assert "could not be printed" in capsys.readouterr().err and Path("out").exists()
+    assert "No space left" in capsys.readouterr().err and Path("out").exists()
 
 
 def test_a_name_that_the_terminal_cannot_show_costs_no_file():

@@ -35,13 +35,11 @@ def test_each_algorithm_has_a_config_of_its_name(name):
     "content",
     [
         SAMPLE.encode("utf-8-sig"),
-        SAMPLE.encode("utf-16"),
-        SAMPLE.encode("cp1252"),
         SAMPLE.replace("\n", "\r\n"),
         SAMPLE.replace("\n", "\r"),
         SAMPLE.upper(),
     ],
-    ids=["bom", "utf-16", "cp1252", "crlf", "cr", "upper-case"],
+    ids=["bom", "crlf", "cr", "upper-case"],
 )
 def test_config_is_read_however_it_was_saved(content, tmp_path):
     config = read(tmp_path, content)

@@ -16,7 +16,6 @@ from scat_env.render.words import Phrase, counted, deed, pennies_text, showdown_
 from scat_env.runtime.history import Move
 
 from ...reports.text import printable
-from ...utils.streams import output_is_lost
 
 _HELP = """\
 Collect points in one suit: an ace counts 11, a face card 10, and the most is 31.
@@ -113,8 +112,6 @@ class Screen:
             prompt = "Discard " + ", ".join(_discard_text(view, card) for card in view.legal_actions)
         else:
             prompt = ", ".join(_CHOICES[action] for action in view.legal_actions)
-        if output_is_lost():
-            raise EOFError  # nobody can see the game
         if not self._plain:
             return input(f"{prompt} > ")
         # Not `input`, as readline sends escapes of its own once any library has loaded it.

@@ -11,7 +11,6 @@ from collections.abc import Generator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from ..streams import lasting_streams
 from .job import Failure, Job, Output, attempt
 
 _GRACE_SECONDS = 3  # for a stopped worker to clear its scratch folder
@@ -85,9 +84,8 @@ def _serve(pipe: Connection, working_folder: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds the job, which tidies up
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        with lasting_streams():  # a user's agent may print, after the reader has gone
-            while True:
-                pipe.send(attempt(pipe.recv(), working_folder))
+        while True:
+            pipe.send(attempt(pipe.recv(), working_folder))
     except (EOFError, ConnectionError, KeyboardInterrupt):
         os._exit(128 + signal.SIGTERM)  # unloading torch in good order takes a second
 
