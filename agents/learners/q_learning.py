@@ -17,7 +17,6 @@ from scat_env.observation import layout_for
 
 from ..base import sample_actions
 from ..networks.agent import NetworkAgent
-from ..networks.mlps import use_sparse_layers
 from .buffers import Replay
 from .contract import Diverged
 from .memory import require_room
@@ -75,7 +74,6 @@ class QLearning:
         seen = observation_space(layout_for(task.memory), task.rules.num_players)
         self.policy = kind(seen, action_space(), lambda _: 0.0, **settings).to(task.device)
         self._blank = copy.deepcopy(self.policy)
-        use_sparse_layers(self.policy)
         row = row_of(task, "replay_size", replay_size, "seen", "next", action="i8", reward="f4", going_on="?")
         self.replay, self.updates = Replay(replay_size, row, task.rng), 0
         self._latest = np.zeros((task.config.num_envs, task.rules.num_players), row)

@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import sys
 
-import numpy as np
 import pytest
 import torch
 from tiny_runs import learner_for, same_weights, tiny
@@ -12,11 +11,8 @@ from tiny_runs import learner_for, same_weights, tiny
 from scat_agents.learners import Task
 from scat_agents.learners.algorithms.mmd import MMD
 from scat_agents.learners.algorithms.nashpg import NashPG
-from scat_agents.learners.table_ppo import TablePPO, inputs, mlp_update
+from scat_agents.learners.table_ppo import TablePPO, inputs
 from scat_agents.learners.table_ppo.compiled_loss import is_compiled, loss_digest
-from scat_agents.networks.compiled.adam import Adam
-from scat_agents.networks.compiled.mlp import PackedMlps
-from scat_agents.networks.compiled.packing import FIRST_WEIGHT
 from scat_agents.training.run import train
 
 PPO = {"num_envs": 16, "n_steps": 8, "batch_size": 64}
@@ -72,7 +68,7 @@ def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, sh
         assert (ours - autograds).norm() <= 1e-3 * autograds.norm()
 
 
-@pytest.mark.parametrize(("kind", "game"), [("suits", {"num_players": 3}), ("mlp", {"min_knock": 21})])
+@pytest.mark.parametrize(("kind", "game"), [("suits", {"num_players": 3})])
 def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would(monkeypatch, kind, game):
     config = tiny(network={"kind": kind}, extra_games=[game], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
     fused, plain = TablePPO(Task(config)), ByAutograd(Task(config))
@@ -203,13 +199,3 @@ def test_on_another_device_no_minibatch_comes_back_to_the_host(kind, monkeypatch
     figures = learner.update()
     assert reads == ["meta"] * len(figures) and not described
     assert {weights.grad.device.type for weights in learner.policy.parameters()} == {"meta"}
-
-
-def test_the_moments_of_an_idle_weight_go_to_zero_without_being_subnormal():
-    weights, gradients = PackedMlps([[8, 8]]).flat, PackedMlps([[8, 8]]).flat[None]
-    moments = np.full((2, len(weights)), 1e-3, np.float32)
-    for step in range(1, 200):
-        mlp_update._step(Adam(1e-3, 0.5, 0.5, 1e-8, 0.5), step, weights, moments, gradients)
-        kept = moments[:, FIRST_WEIGHT:]
-        assert not ((kept > 0) & (kept < np.finfo(np.float32).smallest_normal)).any()
-    assert not kept.any()

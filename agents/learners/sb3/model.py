@@ -14,7 +14,6 @@ from scat_env.observation import layout_for
 from ...networks.agent import NetworkAgent, agent_for
 from ...networks.details import model_details
 from ...networks.live import frozen
-from ...networks.mlps import use_sparse_layers
 from ...networks.sb3_private import GAMES_IN_PROGRESS
 from ...registry import load
 from ...utils.seeds import first_stream
@@ -54,8 +53,6 @@ class ModelLearner(Learner):
             raise ValueError(
                 f"{config.algorithm} could not be made: {type(error).__name__}: {error}"
             ) from error
-        if config.algorithm in BUILT_IN:  # a user's algorithm may take second derivatives
-            use_sparse_layers(self.model.policy)
         self.model.scat = model_details(task.rules, layout_for(task.memory))  # saved with it
         self.model.num_timesteps = task.steps_taken
         # Copied now, as after an update a policy holds tensors that cannot be.

@@ -11,26 +11,20 @@ from scat_env import NUM_ACTIONS, Rules
 from scat_env.arrays import Array
 
 from ...networks.compiled.forward import judge_rows
-from ...networks.compiled.mlp import PackedMlps
 from ...networks.compiled.network import CompiledNetwork, compile_network
 from ...networks.live import live_weights
-from ...networks.mlps import outputs_by, packed, relu_mlps
 from .inputs import InputStore, outputs_of
 
-Network = CompiledNetwork | PackedMlps
+Network = CompiledNetwork
 Judge = Callable[[torch.Tensor], tuple[Array, Array]]  # from rows of inputs to logits and values
 
 
-def compiled(policy: Any, with_critic: bool = True) -> Network | None:
-    """A copy of its weights as they are now. Without its critic, the values mean nothing."""
-    if mlps := relu_mlps(policy):
-        return packed(mlps if with_critic else mlps[:1])
+def compiled(policy: Any) -> Network | None:
+    """A copy of its weights as they are now."""
     return compile_network(live_weights(policy))
 
 
 def judge_for(policy: Any, network: Network | None, inputs: InputStore, rules: Rules) -> Judge:
-    if isinstance(network, PackedMlps):
-        return functools.partial(_by_mlps, network)
     if network is None:
         return functools.partial(_by_torch, policy, inputs)
     return functools.partial(_by_suits, network, network.working_memory(rules.num_players), rules.num_players)
@@ -40,11 +34,6 @@ def _by_torch(policy: Any, inputs: InputStore, rows: torch.Tensor) -> tuple[Arra
     with torch.inference_mode():
         logits, values = outputs_of(policy, inputs.inputs_in(rows))
     return logits.cpu().numpy(), values.cpu().numpy()
-
-
-def _by_mlps(network: PackedMlps, rows: torch.Tensor) -> tuple[Array, Array]:
-    outputs = outputs_by(network, rows.numpy())
-    return outputs[0], outputs[-1][:, 0].copy()
 
 
 def _by_suits(network: CompiledNetwork, work: Array, players: int, rows: torch.Tensor) -> tuple[Array, Array]:

@@ -26,7 +26,6 @@ from .fused import fused_update
 from .inference import compiled
 from .inputs import outputs_of
 from .minibatch import Minibatch, columns_of
-from .mlp_update import mlp_update
 from .rollout import Rollout, bytes_per_decision
 
 _LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
@@ -137,7 +136,7 @@ class TablePPO(ModelLearner):
                 rollout.note_reference(self._pulls.reference, indices)
         batches = -(-sum(map(len, usable)) // settings.batch_size)
         parties = self.policy, self.rollouts, settings.max_grad_norm
-        fused = fused_update(*parties) or mlp_update(*parties) if self._compiled and batches else None
+        fused = fused_update(*parties) if self._compiled and batches else None
         totals: Figures = {}
         for _ in range(settings.n_epochs if batches else 0):
             parts = (np.array_split(self.task.rng.permutation(indices), batches) for indices in usable)

@@ -68,7 +68,7 @@ class Rollout:
 
     def note_reference(self, reference: Any, indices: Array) -> None:
         """Keep the logits that another policy gives these decisions."""
-        judge = judge_for(reference, compiled(reference, with_critic=False), self.inputs, self.tables.rules)
+        judge = judge_for(reference, compiled(reference), self.inputs, self.tables.rules)
         logits, choices = judge(self.inputs.rows[indices])[0], self.decisions["choices"][indices]
         legal = np.where(choices == NONE, -np.inf, np.take_along_axis(logits, choices, axis=1))
         self.decisions["reference"][indices] = legal - legal.max(axis=1, keepdims=True)
