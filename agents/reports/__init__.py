@@ -1,1 +1,1 @@
-"""What the benchmark's and the tournament's reports share. In each form, a user's text stays text."""
+"""One table and one page, as text, CSV, HTML and LaTeX. In each form, a user's text stays text."""

@@ -49,5 +49,7 @@ def page_text(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters.update(estimate=estimate_text, interval=interval_text)
-    return pages.get_template(template).render(values)
+    pages.filters.update(estimate=estimate_text, interval=interval_text, printable=printable, kind=str)
+    return pages.get_template(template).render(
+        values, page={"title": values["title"], "format": values["report"]["format"]}
+    )

@@ -8,6 +8,19 @@ from typing import Any
 from scat_env import Rules
 
 _LONGEST_MESSAGE = 2_000
+_TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # after a row's end, LaTeX would read these two as its arguments
+    "*": "{*}",
+}
+_NOT_IN_OT1 = "ÐÞðþ"  # of the letters from À to ÿ; OT1 is LaTeX's default font encoding
 
 
 def printable(text: str) -> str:
@@ -24,6 +37,17 @@ def message_text(message: object) -> str:
 def shell_words(words: Sequence[str]) -> str:
     """The words as a command line to paste into a shell."""
     return printable(shlex.join(words))
+
+
+def tex_text(text: str) -> str:
+    """The text as LaTeX prints it. What pdfLaTeX has no letter for is spelt as its code."""
+    plain = "".join(
+        letter
+        if " " <= letter <= "~" or ("À" <= letter <= "ÿ" and letter not in _NOT_IN_OT1)
+        else ascii(letter)[1:-1]
+        for letter in text
+    )
+    return "".join(_TEX.get(letter, letter) for letter in plain).replace("--", "-{}-{}")  # or it is a dash
 
 
 def estimate_text(estimate: Mapping[str, Any] | None, style: str = "+.3f") -> str:
