@@ -1,9 +1,12 @@
 """What is asked of each agent, once of the release and again of today's code. Only documented names."""
 
 import functools
+import json
+from pathlib import Path
 
 import numpy as np
 
+from scat_agents.commands import main
 from scat_env import SMALL_GAMES, Game, Rules
 
 HAND = Rules(episode="hand")
@@ -32,6 +35,36 @@ TOURNAMENT_OPTIONS = "--games 100 --workers 0 --out tournament"
 BENCHMARK = "maskable_ppo configs/swept.toml"
 BENCHMARK_OPTIONS = "--tasks heads-up-hand --steps 4096 --seeds 1 --workers 0 --out benchmark"
 
+# Of 29c7ebf: what a function returns for each pickled agent, and the commands whose files are kept.
+PICKLED = {
+    "torch": "torch",
+    "mixture": "mixture",
+    "sb3": "sb3",
+    "suit_network": "runs/mmd",
+    "scripted": "switcher",
+    "search": "search:budget=8",
+    "belief_search": "search:method=beliefs,budget=8",
+    "nash": "nash",
+    "adaptive": "adaptive",
+}
+EXPORTED = ("psro", "nfsp", "last_hand")
+_SWEEP = "--steps 4096 --seeds 1 --workers 0"
+_TRAINED = "--set network.width=8 --set ppo.num_envs=16 --set ppo.n_steps=8 --set ppo.batch_size=64"
+COMMANDS = {
+    "series": "evaluate switcher --against population:test --hands 3 --games 2 --threads 1"
+    " --record series.jsonl --json series.json",
+    "comparison": "compare expert greedy --games 20 --threads 1 --json comparison.json",
+    "review": "review greedy --game tiny --games 4 --out review",
+    "beliefs": "exploit greedy --method beliefs --game tiny --games 8 --threads 1 --out beliefs"
+    " --json beliefs.json",
+    "exploit": f"exploit greedy --steps 256 --games 8 --threads 1 {_TRAINED} --set evaluation.games=4"
+    " --out exploit --json exploit.json",
+    "tournament": "tournament greedy expert mine.py:Last --games 100 --workers 0 --out tournament",
+    "suite2": f"benchmark --suite 2 --tasks tiny --algorithms mmd mine.py:train {_SWEEP} --out suite2",
+    "adaptation": "benchmark --suite 2 --track adaptation --quick --algorithms mine.py:train --agents greedy"
+    f" --class open {_SWEEP} --out adaptation",
+}
+
 
 @functools.cache
 def positions(rules=HAND, games=3, longest=12):
@@ -55,10 +88,15 @@ def solved_positions():
     return positions(SMALL_GAMES["tiny"], games=12)
 
 
-def moves(agent):
+def moves(agent, views=None):
     if hasattr(agent, "reset"):
         agent.reset(np.random.default_rng(0))
-    return [int(agent.act(view)) for view in positions()]
+    return [int(agent.act(view)) for view in views or positions()]
+
+
+def moves_in_its_game(agent):
+    rules = agent.trained_rules
+    return moves(agent, positions(rules, longest=12 if rules.episode == "hand" else 40))
 
 
 def probabilities(agent, views):
@@ -68,3 +106,15 @@ def probabilities(agent, views):
 
 def actions_in(record):
     return " ".join(str(move.action) for hand in record.hands for move in hand.moves)
+
+
+def scat(line):
+    assert main(line.split()) == 0
+
+
+def read(file):
+    return json.loads(Path(file).read_text(encoding="utf-8"))
+
+
+def held_results(folder):
+    return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in Path(folder).rglob("result.json")}

@@ -1,9 +1,6 @@
 """What people made with the release 900418f still opens, goes on and plays as it did."""
 
-import base64
-import io
 import json
-import re
 import shutil
 import sys
 import zipfile
@@ -13,35 +10,14 @@ import numpy as np
 import pytest
 import released_play as play
 import safetensors.numpy
+from released_play import held_results, read, scat
 
 from scat_agents import load
-from scat_agents.commands import main
 from scat_env.records import read_records
 
 MADE = Path(__file__).parent / "made"
 EXPECTED = json.loads((MADE / "expected.json").read_text())
 LOGIT_TOLERANCE = 1e-3
-
-
-@pytest.fixture
-def copy(tmp_path, monkeypatch):
-    """Copies some of the files to an empty working folder. own.py is left out unless it is named."""
-    monkeypatch.chdir(tmp_path)
-
-    def copy_files(*names):
-        for name in names:
-            Path(name).parent.mkdir(exist_ok=True)
-            (shutil.copytree if (MADE / name).is_dir() else shutil.copy)(MADE / name, name)
-
-    return copy_files
-
-
-def scat(line):
-    assert main(line.split()) == 0
-
-
-def read(file):
-    return json.loads(Path(file).read_text(encoding="utf-8"))
 
 
 def assert_same_logits(found, expected):
@@ -137,10 +113,6 @@ def test_a_record_is_added_to_and_results_are_replaced_by_the_same(copy):
     assert stored["rules"].items() <= result["rules"].items()
 
 
-def held_results(folder):
-    return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in Path(folder).rglob("result.json")}
-
-
 def test_a_tournament_is_added_to_without_playing_again(copy):
     copy("tournament", "own.py", "runs/a2c", "models/ppo_mlp.zip", "export.safetensors")
     before = held_results("tournament")
@@ -158,35 +130,3 @@ def test_a_benchmark_is_added_to_without_training_again(copy):
     assert (len(before), len(after)) == (3, 4) and before.items() <= after.items()
     results = {run["algorithm"]: run["result"] for run in read("benchmark/report.json")["runs"]}
     assert {run["algorithm"]: run["result"] for run in runs}.items() < results.items()
-
-
-def layers_of(content):
-    """The bytes, and whatever is packed in them as a zip, in base64 or as a module name in hex."""
-    yield content
-    if content.startswith(b"PK\3\4"):
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            for name in archive.namelist():
-                yield from layers_of(archive.read(name))
-    for pickled in re.findall(rb'":serialized:": "([^"]*)"', content):
-        yield from layers_of(base64.b64decode(pickled))
-    for path in re.findall(rb"\.at_((?:[0-9a-f]{2})+)", content):
-        yield bytes.fromhex(path.decode())
-
-
-def machines_paths(content):
-    path = rb"/(?:tmp|work|home|root|usr|opt|var|Users)/[\w./-]*|site-packages|[A-Z]:\\+Users"
-    return {found for layer in layers_of(content) for found in re.findall(path, layer)}
-
-
-def test_no_file_holds_a_machines_path_or_name():
-    files = [file for file in MADE.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
-    assert {file: found for file in files if (found := machines_paths(file.read_bytes()))} == {}
-    assert {file.name.split(".")[4] for file in files if "tfevents" in file.name} == {"host"}
-
-
-def test_the_search_for_paths_looks_inside_a_model():
-    module = b"user_files.at_" + b"/home/ann/own.py".hex().encode()
-    model = io.BytesIO()
-    with zipfile.ZipFile(model, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("data", json.dumps({":serialized:": base64.b64encode(module).decode()}))
-    assert machines_paths(model.getvalue()) == {b"/home/ann/own.py"}
