@@ -8,7 +8,7 @@ import numpy as np
 from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import Result, evaluate
-from scat_agents.evaluation.results import interval
+from scat_agents.evaluation.statistics import interval
 from scat_agents.search import SearchAgent
 from scat_agents.search.tables import tables_with
 from scat_agents.utils.seeds import first_stream

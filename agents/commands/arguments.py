@@ -3,14 +3,19 @@
 import argparse
 import re
 import tomllib
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from scat_env import SMALL_GAMES
 from scat_env.checks import unknown
-from scat_env.rules import EPISODES, USUAL_HANDS, Rules, changed_options, rules_from
+from scat_env.rules import EPISODES, USUAL_HANDS, Rules
 
 from ..reports.text import message_text
+from ..utils.games import STANDARD_HAND, find_game
 
 INTERRUPTED = 130
+AGENT_HELP = "a name, a run folder, a model file, or my_bot.py:MyBot"
+_GAMES = {"standard": STANDARD_HAND, **SMALL_GAMES}
 
 
 class Parser(argparse.ArgumentParser):
@@ -56,20 +61,25 @@ def setting(text: str) -> tuple[str, Any]:
         return key.lower(), value
 
 
-def asked_rules(arguments: argparse.Namespace, usual: Rules, **implied: Any) -> Rules:
-    """The usual rules as changed by `--rule`, `--players`, `--episode` and `--hands`, which win."""
-    flags = given(
-        num_players=arguments.players, episode=arguments.episode, hands=vars(arguments).get("hands")
-    )
-    asked = implied | dict(arguments.rule) | flags
-    if asked.get("hands") is not None:
-        asked.setdefault("episode", "series")
-    return rules_from(changed_options(usual, asked))
+def add_game_arguments(parser: argparse.ArgumentParser, episode: str = "hand") -> None:
+    """The flags that `game_asked` reads. `episode` is the default that the help gives."""
+    add = parser.add_argument_group(
+        "the game (default: the one that the agents were trained for)"
+    ).add_argument
+    add("--game", type=str.lower, choices=tuple(_GAMES), help="the standard game, or a small one")
+    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
+    add("--episode", type=str.lower, choices=EPISODES, help=f"default: as trained, or {episode}")
+    add("--hands", type=count, metavar="N", help=f"in a series (default: {USUAL_HANDS})")
+    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
 
 
-def add_episode_arguments(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("--episode", type=str.lower, choices=EPISODES, help=f"default: {default}")
-    parser.add_argument("--hands", type=count, metavar="N", help=f"in a series (default: {USUAL_HANDS})")
+def game_asked(arguments: argparse.Namespace, agents: Iterable[object], **implied: Any) -> Rules:
+    """`find_game` for these loaded agents and the game's flags, which win over the `implied` rule options."""
+    flags = given(num_players=arguments.players, episode=arguments.episode, hands=arguments.hands)
+    changes = implied | dict(arguments.rule) | flags
+    if changes.get("hands") is not None:
+        changes.setdefault("episode", "series")
+    return find_game(agents, _GAMES.get(arguments.game), changes)
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from ..evaluation.comparison import FIXED_GAMES, MOST_GAMES, Comparison, compare
 from ..evaluation.report import comparison_json, comparison_text, look_text
 from ..registry import load
 from ..utils.files import write_atomically
-from .arguments import INTERRUPTED, count
-from .evaluate import add_game_arguments, game_asked, threads_asked
+from .arguments import INTERRUPTED, add_game_arguments, count, game_asked
+from .evaluate import threads_asked
 from .outputs import require_writable
 
 

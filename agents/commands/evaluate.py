@@ -2,24 +2,22 @@
 
 import argparse
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import whole_number
 from scat_env.runtime.seating import check_can_play
 from scat_env.runtime.threads import available_cores
 
 from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, results_table
-from ..evaluation.results import MAX_GAMES, default_rules
+from ..evaluation.results import MAX_GAMES
 from ..exact import best_response
 from ..registry import load
 from ..utils.files import write_atomically
 from ..utils.seeds import first_stream
-from .arguments import add_episode_arguments, asked_rules, count, setting
+from .arguments import add_game_arguments, count, game_asked
 from .outputs import added_text, record_file, require_writable
 
 _USUAL_RIVALS = ["random", "greedy", "expert"]
@@ -48,20 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=count, help="default: all cores")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--record", type=Path, metavar="FILE", help="add every game played to this file, for scat replay")
-
-
-def add_game_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
-    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add_episode_arguments(parser, "as trained, or hand")
-    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
-
-
-def game_asked(arguments: argparse.Namespace, agents: Sequence[Any], **implied: Any) -> Rules:
-    """The small game named, or else the one that the agents were trained on, as the options change it."""
-    usual = SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents)
-    return asked_rules(arguments, usual, **implied)
 
 
 def threads_asked(arguments: argparse.Namespace) -> int:

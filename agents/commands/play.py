@@ -4,14 +4,14 @@ import argparse
 import secrets
 from pathlib import Path
 
-from scat_env import SMALL_GAMES, Game, Population, Rules
+from scat_env import Game, Population, Rules
 from scat_env.records.recording import record_of
 from scat_env.render.words import seat_names
 from scat_env.runtime.population import members_drawn
 
 from ..registry import load
 from ..zoo.adaptive import AdaptiveAgent
-from .arguments import INTERRUPTED, add_episode_arguments, asked_rules, count, setting
+from .arguments import INTERRUPTED, add_game_arguments, count, game_asked
 from .outputs import added_text, record_file
 from .terminal.impression import impression
 from .terminal.match import PERSONS_SEAT, play_match
@@ -30,10 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help="one agent for all the other seats, or one for each, clockwise (default: expert)",
     )
-    add("--players", type=count, help="2 to 9 (default: you and those you name)")
-    add_episode_arguments(parser, "match")
-    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
-    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
+    add_game_arguments(parser, "match")
     add("--hints", action="store_true", help="show a hint before every move, without being asked")
     add("--coach", metavar="AGENT", help="who gives the hints (default: champion)")
     add("--name", default="you", help="your name at the table and in the record")
@@ -83,8 +80,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _rules(arguments: argparse.Namespace, rivals: int) -> Rules:
-    usual = SMALL_GAMES[arguments.game] if arguments.game else Rules()
-    rules = asked_rules(arguments, usual, num_players=rivals + 1)
+    rules = game_asked(
+        arguments,
+        [],
+        num_players=rivals + 1,
+        **({} if arguments.game or arguments.hands else {"episode": "match"}),
+    )
     if rivals not in (1, rules.num_players - 1):
         raise ValueError(
             f"--against names {rivals} agents, but a table of {rules.num_players} needs one for each of "

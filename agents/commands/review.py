@@ -15,8 +15,7 @@ from ..evaluation.review.report import report_json, review_report, summary_text
 from ..registry import load
 from ..reports.text import printable
 from ..utils.files import write_atomically
-from .arguments import count
-from .evaluate import add_game_arguments, game_asked
+from .arguments import add_game_arguments, count, game_asked
 from .outputs import refuse_a_file, require_writable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt")

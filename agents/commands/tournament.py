@@ -5,29 +5,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scat_env import SMALL_GAMES
 from scat_env.runtime.seating import check_can_play
 
-from ..evaluation.results import default_rules
+from ..evaluation.entrants import enter
 from ..evaluation.tournament.pairings import Tournament
 from ..evaluation.tournament.stored import Sources, carry_over
 from ..registry import load_with_sources
 from ..reports.text import printable
 from ..utils.jobs import Backend, run_jobs
-from ..utils.jobs.command_line import SOME_FAILED, add_backend_arguments, backend_from, print_progress
-from ..utils.jobs.entrants import enter
 from ..utils.jobs.store import claimed
-from .arguments import add_episode_arguments, asked_rules, count, setting
+from .arguments import add_game_arguments, count, game_asked
+from .jobs import SOME_FAILED, add_backend_arguments, backend_from, print_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("agents", nargs="+", metavar="AGENT", help="a name, a run folder, a model file, or my_bot.py:MyBot")
     add("--out", type=Path, metavar="DIR", help="keep the results here, with report.json, .csv and .html")
-    add("--game", type=str.lower, choices=tuple(SMALL_GAMES), help="play this small game")
-    add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add_episode_arguments(parser, "as trained, or hand")
-    add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
+    add_game_arguments(parser)
     add("--games", type=count, default=20_000, help="for each pairing (default: 20,000)")
     add("--seed", type=count, default=0)
     add_backend_arguments(parser)
@@ -36,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     backend = backend_from(arguments)
     agents, files = zip(*map(load_with_sources, arguments.agents), strict=True)
-    rules = asked_rules(arguments, SMALL_GAMES[arguments.game] if arguments.game else default_rules(*agents))
+    rules = game_asked(arguments, agents)
     for agent in agents:
         check_can_play(agent, rules)
     if len(agents) < 2:

@@ -12,13 +12,13 @@ from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.checks import flag, whole_number
 from scat_env.runtime.seating import agent_name, check_can_play
-from scat_env.small_games import game_rules
 
+from ..utils.games import find_game
 from ..utils.seeds import first_stream
 from .aivat import LUCK, without_luck
 from .arena import play_duplicate
-from .results import MAX_GAMES, default_rules, each_loaded_once
-from .statistics import RISK, Interval, bounded_interval, known_interval, reward_limits, reward_trials
+from .results import MAX_GAMES, each_loaded_once
+from .statistics import RISK, Interval, known_interval, mean_interval, reward_limits, reward_trials
 
 FIXED_GAMES, MOST_GAMES = 10_000, 1_000_000
 _FIRST_LOOK = 100  # deals; each later look has twice as many
@@ -77,7 +77,7 @@ def compare(
         raise ValueError(f"margin must be a number of at least 0, not {margin!r}")
     games = whole_number("games", _usual_games(until_decided) if games is None else games, 1, MAX_GAMES)
     a, b, rival = each_loaded_once([a, b, b if against is None else against])
-    rules = default_rules(a, b, rival) if rules is None else game_rules(rules)
+    rules = find_game([a, b, rival], rules)
     for agent in (a, b, rival):
         check_can_play(agent, rules)
     stream, (least, most) = first_stream(purpose, seed), reward_limits(rules)
@@ -96,7 +96,7 @@ def compare(
     for looks, (deals, risk) in enumerate(_looks(-(-games // rules.num_players), until_decided), 1):
         paired = np.concatenate([paired, play(a, len(paired), deals) - play(b, len(paired), deals)])
         gaps = without_luck(paired[:, 0], paired[:, 1:]) if reduce_variance else paired[:, 0]
-        ci95 = bounded_interval(gaps, limits, reward_trials(deals, rules), risk)
+        ci95 = mean_interval(gaps, limits, reward_trials(deals, rules), risk)
         if a is b:
             ci95 = known_interval(gaps, 0.0) or ci95
         comparison = Comparison(

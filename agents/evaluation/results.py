@@ -11,17 +11,16 @@ import numpy as np
 from scat_env import AgentError, Game, Rules
 from scat_env.arrays import Array
 from scat_env.checks import flag, whole_number
-from scat_env.contracts import Trained
 from scat_env.records.files import RecordFile
 from scat_env.runtime.seating import Seating, agent_name, resolve_agent
 from scat_env.runtime.tables import Tables
 from scat_env.small_games import game_rules
 
+from ..utils.games import find_game
 from ..utils.seeds import first_stream
 from .aivat import LUCK, without_luck
 from .arena import play_duplicate
 from .statistics import Interval, known_interval, reward_interval, reward_limits, share_interval
-from .statistics import interval as interval  # scripts import it from here
 
 MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
 
@@ -112,7 +111,7 @@ def evaluate(
     rules = None if rules is None else game_rules(rules)
     mixed = isinstance(against, list | tuple)
     agent, *others = each_loaded_once([agent, *(against if mixed else [against])])
-    rules = rules or default_rules(agent, *others)
+    rules = find_game([agent, *others], rules)
     seats = rules.num_players - 1
     rivals = others if mixed else others * seats
     if len(rivals) != seats:
@@ -173,12 +172,6 @@ def replay_game(seats: Sequence[Any], rules: Rules | str, seed: int) -> Game:
     tables.seed(whole_number("seed", seed, 0))
     tables.reset()
     return tables.game(0)
-
-
-def default_rules(*agents: Any) -> Rules:
-    """The rules that the first trained agent was trained on, or else one heads-up hand."""
-    trained = (agent.trained_rules for agent in agents if isinstance(agent, Trained))
-    return next(trained, Rules(episode="hand"))
 
 
 def each_loaded_once(specs: Sequence[Any]) -> list[Any]:

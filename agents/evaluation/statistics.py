@@ -1,4 +1,4 @@
-"""95% intervals for means. docs/evaluation.md gives their measured coverage."""
+"""95% intervals for means. docs/evaluation.md gives the method and its measured coverage."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from scat_env import Rules
 from scat_env.arrays import Array
 
-Interval = tuple[float, float] | tuple[None, None]
+Interval = tuple[float, float] | tuple[None, None]  # one sample gives none
 Limits = tuple[float, float]
 
 RISK = 0.05  # the chance that an interval misses
@@ -15,19 +15,48 @@ _ROUNDING = 1e-12
 _ADDED_DEALS = 2  # at each extreme, as in Agresti and Coull's interval for a proportion
 
 
-def interval(samples: Array) -> Interval:
-    """Student's 95% interval for the mean of independent samples; one sample gives none."""
-    return (None, None) if len(samples) < 2 else _student(samples)
+def student_interval(samples: Array, risk: float = RISK) -> Interval:
+    """Student's interval, for samples that are near normal, such as the scores of training seeds."""
+    if len(samples) < 2:
+        return None, None
+    from scipy.special import stdtrit  # slow to import
+
+    margin = stdtrit(len(samples) - 1, 1 - risk / 2) * np.std(samples, ddof=1) / math.sqrt(len(samples))
+    return float(np.mean(samples) - margin), float(np.mean(samples) + margin)
+
+
+interval = student_interval
+
+
+def mean_interval(samples: Array, limits: Limits, trials: int | None = None, risk: float = RISK) -> Interval:
+    """The interval of every figure that is measured over deals. It always has a width.
+
+    Args:
+        samples: A figure for each deal. With luck taken out, one may pass the limits.
+        limits: The least and the most that the true mean can be.
+        trials: How many chances a rare outcome had to show itself. The default is one for each deal.
+        risk: The chance of missing the true mean.
+    """
+    if len(samples) < 2:
+        return None, None
+    # Student's interval alone is too narrow where an outcome has come up only a few times.
+    low, high = student_interval(np.append(samples, [samples.min(), samples.max()] * _ADDED_DEALS), risk)
+    assert low is not None and high is not None
+    # An outcome at either limit may be too rare to have come up at all.
+    unseen = -math.expm1(math.log(risk / 2) / (trials or len(samples)))
+    (least, most), mean = limits, samples.mean().clip(*limits)
+    low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
+    return float(max(low, least)), float(min(high, most))
 
 
 def reward_interval(rewards: Array, rules: Rules) -> Interval:
-    """For the mean reward, from each deal's mean over the seats. One deal gives none."""
-    return bounded_interval(rewards, reward_limits(rules), reward_trials(len(rewards), rules))
+    """For the mean reward, from each deal's mean over the seats, or any unbiased estimate of that."""
+    return mean_interval(rewards, reward_limits(rules), reward_trials(len(rewards), rules))
 
 
 def share_interval(shares: Array) -> Interval:
-    """For a share of games, from each deal's share. One deal gives none."""
-    return bounded_interval(shares, (0.0, 1.0), trials=len(shares))
+    """For a share of games, from each deal's share."""
+    return mean_interval(shares, (0.0, 1.0))
 
 
 def known_interval(samples: Array, truth: float) -> Interval | None:
@@ -58,28 +87,3 @@ def reward_trials(deals: int, rules: Rules) -> int:
     Each hand of a series is a trial too.
     """
     return deals * (rules.hands or 1) * (rules.num_players - 1) if rules.reward == "lives" else deals
-
-
-def allowing_for_unseen(ends: Limits, mean: float, limits: Limits, trials: int, risk: float = RISK) -> Limits:
-    """Widen an interval for an outcome at either limit that is too rare to have come up, and clip it."""
-    unseen = -math.expm1(math.log(risk / 2) / trials)  # the largest chance that so many trials may well miss
-    (low, high), (least, most) = ends, limits
-    low, high = min(low, mean - unseen * (mean - least)), max(high, mean + unseen * (most - mean))
-    return float(max(low, least)), float(min(high, most))
-
-
-def bounded_interval(samples: Array, limits: Limits, trials: int, risk: float = RISK) -> Interval:
-    """For a mean that lies within the limits. One sample gives none."""
-    if len(samples) < 2:
-        return None, None
-    # Student's interval alone is too narrow where an outcome has come up only a few times.
-    padded = np.append(samples, [samples.min(), samples.max()] * _ADDED_DEALS)
-    mean = samples.mean().clip(*limits)  # with luck taken out, a deal's figure may pass them
-    return allowing_for_unseen(_student(padded, risk), mean, limits, trials, risk)
-
-
-def _student(samples: Array, risk: float = RISK) -> Limits:
-    from scipy.special import stdtrit  # slow to import
-
-    margin = stdtrit(len(samples) - 1, 1 - risk / 2) * samples.std(ddof=1) / math.sqrt(len(samples))
-    return float(samples.mean() - margin), float(samples.mean() + margin)

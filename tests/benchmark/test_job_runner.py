@@ -4,15 +4,30 @@ import gc
 import importlib.util
 import json
 import socket
+import subprocess
+import sys
 import weakref
-from pathlib import Path
 
 import pytest
 
-from scat_agents.benchmark.stored import set_aside_unverified
-from scat_agents.utils.jobs import Backend, Failure, Job, Output, run_jobs
-from scat_agents.utils.jobs.inputs import file_digest, require_unchanged
-from scat_agents.utils.jobs.store import claimed, folder_name, store_output, stored_record
+from scat_agents.utils.jobs import Backend, Failure, Job, Output, claimed, folder_name, run_jobs
+
+HERE = Backend(workers=0)
+UNGUARDED = """
+import os
+from scat_agents.utils.jobs import Backend, Job, Output
+
+def work(settings, scratch):
+    return os._exit(settings["code"]) if settings["code"] else Output(settings)
+
+print("started")
+(_, dead), (_, alive) = Backend(workers=1).run([Job("", "", work, {"code": code}) for code in (7, 0)])
+print(dead.message, alive.record, sep="\\n")
+"""
+
+
+def unwatched(*progress):
+    pass
 
 
 def square(settings, scratch):
@@ -25,7 +40,7 @@ def refuse(settings, scratch):
 
 def run(folder, *works):
     jobs = [Job(f"job {number}", str(number), work, {"number": number}) for number, work in enumerate(works)]
-    return run_jobs(jobs, folder, Backend(workers=0), lambda *progress: None)
+    return run_jobs(jobs, folder, HERE, unwatched)
 
 
 def test_a_finished_job_is_skipped_and_a_failed_one_is_tried_again(tmp_path):
@@ -119,32 +134,24 @@ def test_a_wrong_ray_address_is_refused_at_once(monkeypatch):
             Backend(ray=f"127.0.0.1:{deaf.getsockname()[1]}")
 
 
-def test_an_algorithm_has_changed_when_a_module_that_it_imports_has(tmp_path):
-    (tmp_path / "mine.py").write_text("import numpy\ndef train(*_):\n    from nets import mlp\n")
-    (tmp_path / "nets").mkdir()
-    (tmp_path / "nets/mlp.py").write_text("from .sizes import WIDTH")
-    (tmp_path / "nets/sizes.py").write_text("WIDTH = 64")
-    spec = f"{tmp_path / 'mine.py'}:train"
-    digest = file_digest(spec)
-    (tmp_path / "plots.py").write_text("import mine")
-    require_unchanged(spec, digest)
-    (tmp_path / "nets/sizes.py").write_text("WIDTH = 32")
-    with pytest.raises(ValueError, match="has changed"):
-        require_unchanged(spec, digest)
+def test_a_stale_result_is_run_again_and_one_from_other_settings_is_refused(tmp_path):
+    run(tmp_path, square)
+    job = Job("job 0", "0", square, {"number": 3})
+    with pytest.raises(ValueError, match="number = 0, not 3"):
+        run_jobs([job], tmp_path, HERE, unwatched)
+    assert run_jobs([job], tmp_path, HERE, unwatched, revise=lambda job, stored: None) == {"0": {"square": 9}}
 
 
-def test_a_run_whose_digest_left_out_a_module_is_kept_aside_and_run_again(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("mine.py").write_text("import helper")
-    Path("helper.py").write_text("RATE = 1")
+def test_an_outcome_that_cannot_be_written_still_reaches_the_caller(tmp_path):
+    (tmp_path / "in_the_way").touch()
+    outcomes = {}
+    with pytest.raises(OSError):
+        run_jobs([Job("job", "in_the_way", square, {"number": 2})], tmp_path, HERE, unwatched, into=outcomes)
+    assert outcomes == {"in_the_way": {"square": 4}}
 
-    def job(spec, digest):
-        return Job(spec, folder_name(spec), None, {"config": {"algorithm": spec}, "file_digest": digest})
 
-    specs = ["mine.py:train", "mine:train", "ppo"]
-    for spec in specs:
-        store_output(tmp_path, job(spec, file_digest(spec, neighbours=False)), Output({"result": 1}))
-    jobs = [job(spec, file_digest(spec)) for spec in specs]
-    assert set_aside_unverified(jobs, tmp_path) == jobs[:2]
-    assert [stored_record(tmp_path, each) for each in jobs] == [None, None, {"result": 1}]
-    assert len(list(tmp_path.rglob("result.unverified.json"))) == 2
+@pytest.mark.slow
+def test_workers_run_a_function_of_an_unguarded_script_and_outlive_a_dead_one(tmp_path):
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["started", "its worker process ended with exit code 7", "{'code': 0}"]

@@ -1,12 +1,12 @@
 """What the job runner does when Ray loses a job or has no CPU, with a stand-in for Ray."""
 
+import importlib.util
 import sys
 from types import SimpleNamespace
 
 import pytest
 
-from scat_agents.utils.jobs import Failure, Job, Output
-from scat_agents.utils.jobs.cluster import run_on_ray
+from scat_agents.utils.jobs import Backend, Failure, Job, Output
 
 
 class RayError(Exception):
@@ -28,6 +28,7 @@ class FakeRay:
 
     def __init__(self, errors=(), stalls=()):
         self.errors, self.stalls, self.sent = list(errors), list(stalls), 0
+        self.gpus = []
 
     def init(self, address, **options):
         pass
@@ -35,7 +36,8 @@ class FakeRay:
     def shutdown(self):
         pass
 
-    def remote(self, num_cpus, max_retries):
+    def remote(self, num_cpus, num_gpus, max_retries):
+        self.gpus.append(num_gpus)
         assert max_retries == 0, "Ray would repeat a task that runs out of memory without end"
         return lambda function: SimpleNamespace(remote=lambda *arguments: self.send(function, arguments))
 
@@ -63,11 +65,12 @@ class FakeRay:
 
 @pytest.fixture
 def outcome_on(monkeypatch):
-    def run(ray):
+    def run(ray, gpu=False):
+        monkeypatch.setattr(importlib.util, "find_spec", lambda name: name)
         monkeypatch.setitem(sys.modules, "ray", ray)
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        job = Job("job", "job", lambda settings, scratch: Output(settings), {"done": True})
-        ((_, outcome),) = run_on_ray([job], "auto")
+        job = Job("job", "job", lambda settings, scratch: Output(settings), {"done": True}, gpu)
+        ((_, outcome),) = Backend(ray="auto").run([job])
         return outcome
 
     return run
@@ -85,6 +88,14 @@ def test_a_job_that_always_runs_out_of_memory_fails_after_three_more_tries(outco
 
 def test_a_lost_job_is_sent_again(outcome_on):
     assert outcome_on(FakeRay([RayError("its node died")] * 3)) == Output({"done": True})
+
+
+@pytest.mark.parametrize("gpu", [False, True])
+def test_a_job_asks_for_a_gpu_if_it_needs_one_each_time_that_it_is_sent(outcome_on, capsys, gpu):
+    ray = FakeRay([RayError("its node died")], stalls=[(4.0, 4.0)])
+    outcome_on(ray, gpu)
+    assert ray.gpus == [int(gpu)] * 2
+    assert ("the cluster has no GPU" in capsys.readouterr().err) == gpu
 
 
 def test_a_task_that_raises_is_not_sent_again(outcome_on):

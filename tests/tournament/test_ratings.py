@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from scat_agents.evaluation.entrants import Entrant
 from scat_agents.evaluation.tournament.pairings import Tournament
 from scat_agents.evaluation.tournament.presenting import page, summary, table
 from scat_agents.evaluation.tournament.ratings import Margins, clear_wins, cycles, ratings, upsets
 from scat_agents.evaluation.tournament.report import build_report, cross_table
-from scat_agents.utils.jobs.entrants import Entrant
 from scat_env import Rules
 
 

@@ -11,8 +11,8 @@ from scat_env import Rules
 from scat_env.checks import whole_number
 
 from ...utils.jobs import Job, JsonObject, Output
-from ...utils.jobs.entrants import Entrant
 from ...utils.jobs.store import folder_name
+from ..entrants import Entrant
 from ..results import MAX_GAMES, evaluate
 
 FEWEST_GAMES = 100  # with fewer, the intervals are not to be trusted

@@ -5,17 +5,13 @@ from dataclasses import asdict
 
 import numpy as np
 
-from scat_env import Rules
-
 from ...reports.text import printable
 from ...utils.jobs import Failure, JsonObject, Outcomes
 from ..report import reward_unit
-from ..statistics import allowing_for_unseen, reward_limits, reward_trials
 from .pairings import SIDES, Tournament
 from .ratings import Margins, clear_wins, cycles, ratings, upsets
 
 REPORT_FORMAT = 1
-_COLLAPSED = 1e-12  # a width that is only rounding
 
 
 def build_report(tournament: Tournament, outcomes: Outcomes) -> JsonObject:
@@ -26,7 +22,7 @@ def build_report(tournament: Tournament, outcomes: Outcomes) -> JsonObject:
         if isinstance(outcome, Failure):
             failures.append(pairing | {"at_fault": outcome.agent, "message": printable(outcome.message)})
         else:
-            results.append(pairing | _with_possible_interval(outcome, tournament.rules))
+            results.append(pairing | outcome)
     players = tournament.rules.num_players
     report = {
         "format": REPORT_FORMAT,
@@ -50,15 +46,6 @@ def cross_table(report: JsonObject) -> dict[tuple[str, str], JsonObject]:
             turned = {"value": 0 - result["value"], "ci95": [0 - end for end in reversed(result["ci95"])]}
             cells[rival, agent] = result | {"agent": rival, "against": agent} | turned
     return cells
-
-
-def _with_possible_interval(result: JsonObject, rules: Rules) -> JsonObject:
-    """A pairing from an older version has Student's interval, which collapses where an outcome is rare."""
-    (low, high), limits = result["ci95"], reward_limits(rules)
-    if high - low > _COLLAPSED and limits[0] <= low and high <= limits[1]:
-        return result
-    trials = reward_trials(result["games"] // rules.num_players, rules)
-    return result | {"ci95": list(allowing_for_unseen((low, high), result["value"], limits, trials))}
 
 
 def _unrated(failures: list[JsonObject]) -> list[str]:

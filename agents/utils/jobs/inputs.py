@@ -1,20 +1,11 @@
 """Tells when a user's file has changed, so that results from two versions of it are never mixed."""
 
 import hashlib
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..imports import with_neighbours
 
 _DIGITS = 16
-
-
-def sources_digest(files: Iterable[Path]) -> str | None:
-    """Of the contents of the files that an agent was made from, wherever they lie. No files have none."""
-    digests = [_sha256(file) for file in sorted(files, key=lambda file: (file.name, file))]
-    if len(digests) > 1:
-        return hashlib.sha256("".join(digests).encode()).hexdigest()[:_DIGITS]
-    return digests[0][:_DIGITS] if digests else None
 
 
 def files_named_by(spec: str) -> list[Path]:
@@ -39,8 +30,3 @@ def file_digest(spec: str, neighbours: bool = True) -> str | None:
 def require_unchanged(spec: str, digest: str | None) -> None:
     if file_digest(spec) != digest:
         raise ValueError(f"the file of {spec} is missing here, or has changed since the start")
-
-
-def _sha256(file: Path) -> str:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()

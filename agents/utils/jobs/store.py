@@ -1,19 +1,83 @@
-"""The folder in which a sweep keeps its results."""
+"""Runs the jobs that a folder has no result for, and keeps each result there."""
 
 import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..files import LOCK_FILE, held_alone, require_format, write_atomically
-from .job import Failure, Job, JsonObject, Output
+from .backends import Backend, Failure, Job, JsonObject, Output
 
 STORE_FORMAT = 1
 RESULT_FILE, FAILURE_FILE, SET_ASIDE_FILE = "result.json", "failure.txt", "result.unverified.json"
 _LONGEST_NAME = 40
+_DIGITS = 16
+
+Outcomes = dict[str, JsonObject | Failure]  # by the job's place
+# Told how many jobs are over, of how many, and which has just ended; first with no job, of those skipped.
+Watcher = Callable[[int, int, Job | None, Failure | None], None]
+
+
+class Stored(NamedTuple):
+    settings: JsonObject
+    record: JsonObject
+
+
+def run_jobs(
+    jobs: Sequence[Job],
+    folder: Path,
+    backend: Backend,
+    watch: Watcher,
+    *,
+    into: Outcomes | None = None,
+    revise: Callable[[Job, Stored], Stored | None] = lambda job, stored: stored,
+    skip: Callable[[Job], bool] = lambda job: False,
+) -> Outcomes:
+    """Return the outcome of every job. One that failed or was cut off before starts afresh.
+
+    Args:
+        jobs: Those with a result in the folder are not run again.
+        folder: One that is `claimed`.
+        backend: Where the jobs run.
+        watch: Told of each ending.
+        into: Gets each outcome as it arrives, for a caller that must report after Ctrl-C.
+        revise: Brings a stored result up to date, or gives None for a stale one, whose job is run again.
+        skip: Asked just before a job starts. If true, the job has no outcome.
+
+    Raises:
+        ValueError: If a stored result came from other settings and is not stale. Nothing is run then.
+    """
+    finished = {}
+    for job in jobs:
+        if (stored := _stored(folder, job)) and (stored := revise(job, stored)):
+            finished[job.place] = _record_of(folder, job, stored)
+    outcomes = {} if into is None else into
+    outcomes.update(finished)
+    watch(len(outcomes), len(jobs), None, None)
+    waiting = (job for job in jobs if job.place not in finished and not skip(job))
+    with contextlib.closing(backend.run(waiting)) as ended:
+        for job, outcome in ended:
+            # Noted before it is written, as the disk may be full; and as a restart would read it back.
+            if isinstance(outcome, Failure):
+                outcomes[job.place] = outcome
+                _store_failure(folder, job, outcome)
+            else:
+                outcomes[job.place] = _as_json(outcome.record)
+                store_output(folder, job, outcome)
+            watch(len(outcomes), len(jobs), job, outcome if isinstance(outcome, Failure) else None)
+    return outcomes
+
+
+def files_digest(files: Iterable[Path]) -> str | None:
+    """Tells when any of a user's files has changed, wherever they lie. No files have none."""
+    ordered = sorted(files, key=lambda file: (file.name, file))
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in ordered]
+    if len(digests) > 1:
+        return hashlib.sha256("".join(digests).encode()).hexdigest()[:_DIGITS]
+    return digests[0][:_DIGITS] if digests else None
 
 
 def folder_name(text: str) -> str:
@@ -39,18 +103,19 @@ def claimed(folder: Path, kind: str) -> Iterator[None]:
 
 
 def stored_record(folder: Path, job: Job) -> JsonObject | None:
-    """The job's result, if it has finished before. One from other settings is never replaced."""
-    if (stored := _stored(folder, job)) is None:
-        return None
-    if difference := _first_difference(stored["settings"], _as_json(job.settings)):
-        raise ValueError(f"{folder} holds a result for {job.title} with {difference}; choose another --out")
-    return stored["record"]
+    stored = _stored(folder, job)
+    return None if stored is None else _record_of(folder, job, stored)
 
 
 def stored_settings(folder: Path, job: Job) -> JsonObject | None:
-    """Those that made the result in the job's place, if there is one."""
     stored = _stored(folder, job)
-    return None if stored is None else stored["settings"]
+    return None if stored is None else stored.settings
+
+
+def _record_of(folder: Path, job: Job, stored: Stored) -> JsonObject:
+    if difference := _first_difference(stored.settings, _as_json(job.settings)):
+        raise ValueError(f"{folder} holds a result for {job.title} with {difference}; choose another --out")
+    return stored.record
 
 
 def set_aside(folder: Path, job: Job) -> None:
@@ -58,27 +123,26 @@ def set_aside(folder: Path, job: Job) -> None:
     (folder / job.place / RESULT_FILE).replace(folder / job.place / SET_ASIDE_FILE)
 
 
-def store_output(folder: Path, job: Job, output: Output) -> JsonObject:
-    """Returns the record as it will be read back, so that a restart changes nothing."""
+def store_output(folder: Path, job: Job, output: Output) -> None:
     place = folder / job.place
     place.mkdir(parents=True, exist_ok=True)
     for name, content in output.files.items():
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(place / name, content)
     (place / FAILURE_FILE).unlink(missing_ok=True)
     # Written last, as it marks the job as finished.
     result = {"format": STORE_FORMAT, "settings": job.settings, "record": output.record}
     write_atomically(place / RESULT_FILE, json.dumps(result, indent=1))
-    return _as_json(output.record)
 
 
-def store_failure(folder: Path, job: Job, failure: Failure) -> None:
+def _store_failure(folder: Path, job: Job, failure: Failure) -> None:
     place = folder / job.place
     place.mkdir(parents=True, exist_ok=True)
     text = f"{failure.message}\n\n{failure.details}"
     write_atomically(place / FAILURE_FILE, text.encode(errors="backslashreplace"))
 
 
-def _stored(folder: Path, job: Job) -> JsonObject | None:
+def _stored(folder: Path, job: Job) -> Stored | None:
     file = folder / job.place / RESULT_FILE
     if not file.exists():
         return None
@@ -86,7 +150,7 @@ def _stored(folder: Path, job: Job) -> JsonObject | None:
     require_format(file, stored.get("format"), STORE_FORMAT)
     if not all(isinstance(stored.get(key), dict) for key in ("settings", "record")):
         raise _damaged(file)
-    return stored
+    return Stored(stored["settings"], stored["record"])
 
 
 def _is_users(file: Path) -> bool:
