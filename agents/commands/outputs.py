@@ -1,7 +1,8 @@
 """The files that commands write: checked before the work is done, and written before the figures print."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from scat_env.records.files import RecordFile
@@ -9,6 +10,7 @@ from scat_env.render.words import counted
 
 from ..reports.text import printable
 from ..utils.files import write_atomically
+from ..utils.interrupts import deferred_interrupt
 
 
 def require_writable(option: str, file: Path, suffix: str | None = None) -> None:
@@ -43,6 +45,20 @@ def publish(text: str, files: Mapping[Path | None, bytes | str]) -> None:
                 write_atomically(file, content)
     finally:
         print(text)
+
+
+@contextlib.contextmanager
+def however_it_ends(report: Callable[[], object]) -> Iterator[None]:
+    """The one way of stopping: `report` runs after the block, even after Ctrl-C, SIGTERM or an error.
+
+    It should `publish` what has been measured, if anything has. The cause then goes on to set the exit
+    status, and one more Ctrl-C waits for the report.
+    """
+    try:
+        yield
+    finally:
+        with deferred_interrupt():
+            report()
 
 
 def record_file(file: Path | None) -> RecordFile | None:

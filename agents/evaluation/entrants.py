@@ -31,7 +31,7 @@ class Entrant:
 
 
 def enter(specs: Sequence[str], agents: Sequence[Any], sources: Sequence[Sequence[Path]]) -> list[Entrant]:
-    """An entrant for each spec, from what `load_with_sources` gave. Those who share a name go by their specs."""
+    """An entrant for each spec, from what `load_with_sources` gave. Namesakes go by their specs."""
     names = [agent_name(agent) for agent in agents]
     names = [
         printable(name if name.strip() and names.count(name) == 1 else spec)
@@ -44,5 +44,5 @@ def enter(specs: Sequence[str], agents: Sequence[Any], sources: Sequence[Sequenc
 
 
 def _digest(agent: Any, sources: Sequence[Path]) -> str | None:
-    """Of the user's files. A shipped agent has none: a scripted one is frozen, but a release may change others."""
+    """Of the user's files, or else the version: a release may change any shipped agent but a scripted one."""
     return files_digest(sources) or (None if isinstance(agent, ScriptedAgent) else f"scat-env {__version__}")
