@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-_FIRST_SETTING = re.compile(r":(?=\s*\w+\s*=)")
-_NEXT_SETTING = re.compile(r",(?=\s*\w+\s*=)")
+_FIRST_SETTING = re.compile(r":(?=\s*\w[\w.]*\s*=)")
+_NEXT_SETTING = re.compile(r",(?=\s*\w[\w.]*\s*=)")
 _CLOSERS = {"'": "'", '"': '"', "(": ")", "[": "]", "{": "}"}
 _FLAGS = {"true": True, "false": False}
 

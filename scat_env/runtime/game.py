@@ -14,6 +14,7 @@ from ..engine.state import TABLE, new_tables
 from ..rules import Rules
 from ..small_games import game_rules, rules_asked
 from .starting import setup_from, stream_from
+from .steps import note_steps
 from .view import View, callers_views, points, views_at
 
 _FIRST_ROW = np.zeros(1, np.int64)
@@ -49,6 +50,7 @@ class Game:
     def step(self, action: int) -> None:
         """Play `action` for the seat to move. An illegal one raises ValueError and changes nothing."""
         action = parse_action(action)
+        note_steps(1)
         if step_one(self._tables, self._logs, action) == REFUSED:
             over = self.to_move is None
             raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))

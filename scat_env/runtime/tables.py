@@ -50,6 +50,7 @@ from .seating import (
 )
 from .stalemate import STALEMATE, StalemateWatch
 from .starting import setup_from, stream_from
+from .steps import note_steps
 from .threads import leave_if_abandoned
 from .view import ViewBatch, callers_views, views_at
 
@@ -250,12 +251,14 @@ class Tables:
 
     def step(self, actions: Array, observed: Observed, feedback: Feedback, restart: bool = False) -> None:
         """Play checked actions. With `restart`, a table that ended on the last step deals instead."""
+        note_steps(self.count)
         self._run(MOVE | RESTART if restart else MOVE, PAY | SHOW, observed, feedback, actions)
 
     def step_and_restart(
         self, actions: Array, observed: Observed, feedback: Feedback, final: Observed | None = None
     ) -> None:
         """Play checked actions, and deal again at once where an episode ends; `final` gets its ending."""
+        note_steps(self.count)
         self._run(
             MOVE,
             PAY if final is None else PAY | SHOW_CLOSED,
