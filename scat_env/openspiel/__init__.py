@@ -10,8 +10,7 @@ except ImportError as error:
 
 from ..rules import Rules
 from ..small_games import SMALL_GAMES
-from .game import ScatGame, register
-from .policy import AgentPolicy
+from .game import AgentPolicy, ScatGame, register
 from .state import ScatState
 
 __all__ = ["AgentPolicy", "ScatGame", "ScatState"]

@@ -1,13 +1,16 @@
-"""The game as OpenSpiel loads it: its parameters, its bounds and its registration."""
+"""The game as OpenSpiel loads it: its parameters, its registration, and our agents as its policies."""
 
 from typing import Any
 
 import pyspiel
+from open_spiel.python.policy import Policy
 
 from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS
 from ..checks import whole_number
+from ..contracts import GivesProbabilities
 from ..engine.state import log_size
 from ..rules import MAX_PLAYERS, Rules
+from ..runtime.seating import check_can_play, resolve_agent
 from .observers import SeatObserver, TextObserver
 from .state import ScatState
 
@@ -92,3 +95,24 @@ def register(name: str, rules: Rules) -> None:
         parameter_specification=defaults | {"three_of_a_kind": 0.0, "dealer": _BY_CHANCE},
     )
     pyspiel.register_game(game_type, type(ScatGame.__name__, (ScatGame,), {"_type": game_type}))
+
+
+class AgentPolicy(Policy):
+    """An agent as an OpenSpiel policy.
+
+    Args:
+        game: One of the Scat games, from `pyspiel.load_game`.
+        agent: An agent of this package or its name, or any with `action_probabilities(view)`.
+    """
+
+    def __init__(self, game: ScatGame, agent: Any) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self.agent = resolve_agent(agent)
+        check_can_play(self.agent, game.rules)
+        if not isinstance(self.agent, GivesProbabilities):
+            raise ValueError(f"{type(self.agent).__name__} needs action_probabilities(view) to be a policy")
+
+    def action_probabilities(self, state: ScatState, player_id: int | None = None) -> dict[int, float]:
+        view = state.view(player_id)
+        probabilities = self.agent.action_probabilities(view)
+        return {action: float(probabilities[action]) for action in view.legal_actions}

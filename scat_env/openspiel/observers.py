@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 
 from ..cards import DRAW_STOCK, KNOCK, NUM_CARDS, PASS, TAKE_DISCARD
-from ..observation import observation_size
+from ..observation import observation_layout, observation_size
 from ..rules import Rules
 from .position import cards_text
 from .state import ScatState
@@ -19,6 +19,7 @@ class SeatObserver:
 
     def __init__(self, rules: Rules, perfect_recall: bool) -> None:
         self._perfect_recall = perfect_recall
+        self._pieces = observation_layout(rules.num_players)
         self._place = {card: place for place, card in enumerate(rules.deck)}
         cards, turns = len(rules.deck), rules.max_turns + rules.num_players
         shapes: dict[str, tuple[int, ...]] = {"observation": (observation_size(rules.num_players),)}
@@ -58,9 +59,13 @@ class SeatObserver:
         position = state._position
         if self._perfect_recall or position.game is None:
             return f"seat {player}; {position.story([player])}"
+        # Written from the tensor, so that equal strings mean equal tensors, and so equal legal actions.
         view = state.view(player)
-        known = " | ".join(map(cards_text, view.known))
-        return f"{view}; knocker {view.knocker}; buried {cards_text(view.buried)}; known {known}"
+        vector, parts = view.observation(), [str(view)]
+        for name, where in self._pieces.items():
+            if numbers := [f"{place}={value:.6g}" for place, value in enumerate(vector[where]) if value]:
+                parts.append(f"{name} {' '.join(numbers)}")
+        return "; ".join(parts)
 
 
 class TextObserver:

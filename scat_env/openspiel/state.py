@@ -8,8 +8,7 @@ import pyspiel
 
 from ..cards import action_text, card_text
 from ..runtime.view import View
-from .position import CHANCE, TERMINAL, Position
-from .resampling import other_cards
+from .position import CHANCE, TERMINAL, Position, other_cards
 
 if TYPE_CHECKING:
     from .game import ScatGame

@@ -106,6 +106,26 @@ def test_each_kind_of_observer_sees_its_own_cards(public, private, seen):
     assert {card for card in ("9D", "2S", "5S", "2H") if card in text} == seen
 
 
+@pytest.mark.parametrize("name", ["scat_tiny", "scat_tiny(stand_pat=True,min_knock=21,throw_down=True)"])
+def test_one_observation_string_means_one_tensor_and_one_set_of_legal_actions(name):
+    rng, game, seen, met = random.Random(0), pyspiel.load_game(name), {}, 0
+    for _ in range(400):
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            if not state.is_chance_node():
+                sight, met = (state.observation_tensor(), state.legal_actions()), met + 1
+                assert seen.setdefault(state.observation_string(), sight) == sight
+            state.apply_action(rng.choice(state.legal_actions()))
+    assert len(seen) < met
+
+
+def test_the_observation_string_tells_which_card_was_just_taken():
+    one = played("scat_tiny", 0, 0, 8, 19, 6, 13, 21, 15, 53, 21, 54, 53)
+    other = played("scat_tiny", 0, 0, 2, 19, 6, 13, 15, 21, 53, 15, 54, 53)
+    assert one.legal_actions() != other.legal_actions()
+    assert one.observation_string() != other.observation_string()
+
+
 def test_openspiel_can_record_a_playthrough():
     assert "IsTerminal() = True" in generate_playthrough.playthrough("scat_tiny", None, seed=1)
 
