@@ -1,4 +1,4 @@
-"""The expert's weights by table size. tools/tune_expert.py writes this file."""
+"""The expert's weights by table size. `python benchmarks tune_expert` writes this file."""
 
 TABLE_SIZES = (2, 3, 4, 6, 9)
 TUNED = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
-# Small suit networks. tools/train_population.py trained them.
+# Small suit networks. `python benchmarks train_population` trained them.
 NETWORKS = ("ppo-early", "a2c", "selfplay", "nashpg", "ppo-late", "mmd")
 
 FAMILIES = {

@@ -60,7 +60,7 @@ def test_it_knocks_sooner_when_a_failed_knock_costs_no_more_than_any_loss(champi
 
 
 def test_the_knock_chart_finds_greedys_threshold(tmp_path):
-    tool = Path(__file__).parents[2] / "tools" / "knock_chart.py"
+    tool = Path(__file__).parents[2] / "benchmarks" / "knock_chart.py"
     command = [sys.executable, tool, "greedy:knock_at=22", "--hands", "4000", "--out", tmp_path / "chart.png"]
     printed = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     assert "| 2 | 22 | 22 | 22 |" in printed

@@ -1,6 +1,6 @@
 """Train the small networks of the shipped populations, and write those that the package lacks.
 
-    python tools/train_population.py
+    python benchmarks train_population
 
 They are frozen, so this is a record of how they were made. It takes a few minutes on one core.
 """

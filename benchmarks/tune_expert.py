@@ -1,7 +1,7 @@
 """Tunes the expert's weights by an evolution strategy, and writes them to agents/scripted/tuned.py.
 
-    python tools/tune_expert.py --players 2 3 4 6 9 --generations 150 --write
-    python tools/tune_expert.py --players 2 3 4 6 9 --generations 15 --variants --write
+    python benchmarks tune_expert --players 2 3 4 6 9 --generations 150 --write
+    python benchmarks tune_expert --players 2 3 4 6 9 --generations 15 --variants --write
 
 Each run starts from the weights in that file. With `--exploit` it fits a best response to the expert
 instead, and prints what that gains.
