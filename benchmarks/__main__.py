@@ -25,5 +25,7 @@ if __name__ == "__main__":
     known = scripts()
     if len(sys.argv) < 2 or sys.argv[1] not in known:
         print(__doc__, *(f"{name:18}{summary}" for name, summary in known.items()), sep="\n")
-        sys.exit(0 if sys.argv[1:] in ([], ["-h"], ["--help"]) else f"error: there is no script {sys.argv[1]!r}")
+        sys.exit(
+            0 if sys.argv[1:] in ([], ["-h"], ["--help"]) else f"error: there is no script {sys.argv[1]!r}"
+        )
     runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)

@@ -13,6 +13,7 @@ def pictures_in(notebook):
     return sum(any(kind.startswith("image/") for kind in output.get("data", ())) for output in outputs)
 
 
+@pytest.mark.slow
 @each_notebook
 def test_it_runs_and_shows_the_table_and_a_curve(file, tmp_path):
     notebook = nbformat.read(file, as_version=4)

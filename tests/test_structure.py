@@ -1,6 +1,7 @@
 """The layers of docs/architecture.md. import-linter holds the imports, in tools/check_layers.sh."""
 
 import ast
+import tomllib
 from collections import defaultdict
 from pathlib import Path
 
@@ -58,3 +59,9 @@ def test_the_architecture_page_maps_every_package():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     folders = [file.parent for top in ("scat_env", "agents") for file in (ROOT / top).rglob("__init__.py")]
     assert [str(folder) for folder in folders if f"{folder.name}/`" not in page] == []
+
+
+def test_the_light_install_asks_for_the_same_versions_as_the_full_one():
+    full = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    _, *light = (ROOT / "requirements-light.txt").read_text("utf-8").splitlines()
+    assert set(light) < set(full)

@@ -21,7 +21,11 @@ ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 CONFIG = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]
 GATHERED = ROOT / CONFIG["docs_dir"]
-TOP_PAGES = {ROOT / "README.md": "index.md", ROOT / "CONTRIBUTING.md": "contributing.md"}
+TOP_PAGES = {
+    ROOT / "README.md": "index.md",
+    ROOT / "CONTRIBUTING.md": "contributing.md",
+    ROOT / "CHANGELOG.md": "changelog.md",
+}
 PACKAGES = {"scat_env": "scat_env", "scat_agents": "agents"}
 CODE_OR_LINK = re.compile(r"^```.*?^```|\]\((?!\w+:)(?P<file>[^)#\s]+)", re.DOTALL | re.MULTILINE)
 

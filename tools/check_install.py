@@ -1,10 +1,12 @@
 """Installs the project as users do, outside the clone, and checks that it works there.
 
 Each new environment borrows the dependencies of the one that runs this, so that torch is not fetched again.
+`light` borrows nothing: it runs the manual's command for an install without torch.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -14,7 +16,18 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-SOURCES = ("wheel", "sdist", "git")
+SOURCES = ("wheel", "sdist", "git", "light")
+HEAVY = ("torch", "stable_baselines3", "matplotlib", "pygame")
+RIVALS = ("greedy", "expert", "champion", "grandmaster", "adaptive", "search", "population:test")
+PLAY = """
+import gymnasium, importlib.util
+assert not any(map(importlib.util.find_spec, {heavy}))
+for game, rival in [*(("Hand", rival) for rival in {rivals}), ("Tiny", "nash")]:
+    env, over = gymnasium.make(f"scat_env:Scat{{game}}-v1", opponents=rival), False
+    env.reset(seed=0)
+    while not over:
+        over = env.step(env.action_space.sample())[2]
+"""
 PACKAGES = {"scat_env", "scat_agents"}
 SHIPPED = (".py", ".toml", ".safetensors", ".html", ".typed")
 FOLDERS = {"scat_env": "scat_env", "agents": "scat_agents", "configs": "scat_agents/configs"}
@@ -76,6 +89,18 @@ def check(source: str, scratch: Path) -> None:
     print(f"the {source} install works")
 
 
+def check_light(scratch: Path) -> None:
+    home, clone = scratch / "light", scratch / "clone"
+    venv.create(home, symlinks=True, with_pip=True)
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "build", "runs", "tests", "*.egg-info"))
+    manual = (ROOT / "docs" / "installing.md").read_text("utf-8").splitlines()
+    (command,) = (line for line in manual if line.startswith("pip install -r"))
+    run(clone, "sh", "-c", f". ../light/bin/activate && {command}")
+    run(home, home / "bin" / "python", "-c", PLAY.format(heavy=HEAVY, rivals=RIVALS))
+    run(home, home / "bin" / "scat", "evaluate", "grandmaster", "--against", "expert", "--games", "1000")
+    print("the light install works")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="*", default=["wheel"], help=f"any of {', '.join(SOURCES)}")
@@ -84,7 +109,10 @@ def main() -> None:
         parser.error(f"choose from {', '.join(SOURCES)}")
     with tempfile.TemporaryDirectory() as scratch:
         for source in sources:
-            check(source, Path(scratch))
+            if source == "light":
+                check_light(Path(scratch))
+            else:
+                check(source, Path(scratch))
 
 
 if __name__ == "__main__":

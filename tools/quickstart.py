@@ -5,7 +5,7 @@
     python3 tools/quickstart.py site [--serve]
     python3 tools/quickstart.py install
 
-The environment is `.venv`, or the folder that SCAT_VENV names.
+The environment is `.venv`, or the folder that SCAT_VENV names. `train` installs no development tools.
 """
 
 import os
@@ -16,11 +16,12 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# What each job installs, and its arguments for Python.
 JOBS = {
-    "train": ["train.py"],
-    "test": ["-m", "pytest", "--numprocesses=2", "--dist=worksteal"],
-    "site": ["tools/build_site.py"],
-    "install": [],
+    "train": (".", ["train.py"]),
+    "test": (".[dev]", ["-m", "pytest", "--numprocesses=2", "--dist=worksteal"]),
+    "site": (".[docs]", ["tools/build_site.py"]),
+    "install": (".[dev]", []),
 }
 # On Linux, PyPI's torch brings gigabytes of CUDA, and training here runs on the CPU.
 TORCH = "torch==2.13.0" if sys.version_info < (3, 15) else "torch"  # that release has no later wheel
@@ -32,11 +33,12 @@ CUDA_WARNING = (
 )
 
 
-def install(folder: Path) -> Path:
-    """Returns the environment's Python. Nothing is done if it was installed from this pyproject.toml."""
+def install(folder: Path, requirement: str) -> Path:
+    """Returns the environment's Python. Nothing is done if it has this requirement of this pyproject.toml."""
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    stamp, wanted = folder / "scat-installed", os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
-    if python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
+    wanted = os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()
+    stamp, everything = (folder / f"scat-installed{each[1:]}" for each in (requirement, ".[dev]"))
+    if python.exists() and any(each.exists() and each.read_bytes() == wanted for each in (stamp, everything)):
         return python
     print(f"installing into {folder}; this takes a few minutes", file=sys.stderr)
     if not python.exists():
@@ -47,7 +49,7 @@ def install(folder: Path) -> Path:
         subprocess.run([*pip, "--retries", "1", *CPU_TORCH], check=True)
         if not any(folder.glob("lib/*/site-packages/torch-*+cpu*.dist-info")):
             print(CUDA_WARNING.format(folder=folder), file=sys.stderr)
-    subprocess.run([*pip, "--editable", ".[dev]"], check=True, cwd=ROOT)
+    subprocess.run([*pip, "--editable", requirement], check=True, cwd=ROOT)
     stamp.write_bytes(wanted)
     return python
 
@@ -57,13 +59,14 @@ def main(arguments: list[str]) -> int:
         sys.exit("error: scat-env needs Python 3.11 or later")
     if not arguments or arguments[0] not in JOBS:
         sys.exit(__doc__)
+    requirement, job = JOBS[arguments[0]]
     try:
-        python = install(Path(os.environ.get("SCAT_VENV") or ROOT / ".venv").absolute())
+        python = install(Path(os.environ.get("SCAT_VENV") or ROOT / ".venv").absolute(), requirement)
     except subprocess.CalledProcessError:
         sys.exit("error: the installation failed; the lines above say why")
-    if not JOBS[arguments[0]]:
+    if not job:
         return 0
-    command = [str(python), *JOBS[arguments[0]], *arguments[1:]]
+    command = [str(python), *job, *arguments[1:]]
     os.chdir(ROOT)
     if os.name == "nt":
         signal.signal(signal.SIGINT, lambda *_: None)  # the job itself handles Ctrl-C

@@ -24,5 +24,16 @@ def test_a_cuda_torch_is_announced_before_its_libraries_are_fetched(
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(subprocess, "run", pip)
     monkeypatch.setattr(venv, "create", lambda *_, **__: None)
-    runpy.run_path(str(QUICKSTART))["install"](tmp_path)
+    runpy.run_path(str(QUICKSTART))["install"](tmp_path, ".")
     assert ["CUDA" in said for said in said_before] == [False, warned]
+
+
+def test_training_installs_no_development_tools_and_nothing_twice(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: asked.append(command[-1]))
+    for made in ("bin/python", "lib/python3/site-packages/torch"):
+        (tmp_path / made).mkdir(parents=True)
+    script = runpy.run_path(str(QUICKSTART))
+    for job in ("train", "train", "test", "site", "train"):
+        script["install"](tmp_path, script["JOBS"][job][0])
+    assert asked == [".", ".[dev]"]
