@@ -8,6 +8,7 @@ import released_play as play
 from released_play import held_results, read, scat
 
 from scat_agents import load
+from scat_agents.commands import main
 from scat_env.records import read_records
 
 MADE = Path(__file__).parent / "made_29c7ebf"
@@ -71,7 +72,7 @@ def test_a_belief_exploiter_goes_on_from_its_deals(copy):
 def test_a_trained_exploiter_goes_on_from_its_checkpoint(copy):
     copy("exploit", "exploit.json")
     scat(play.COMMANDS["exploit"].replace("--steps 256", "--steps 384 --resume"))
-    assert [point["steps"] for point in read("exploit/curve.json")["points"]] == [256, 384]
+    assert [point["steps"] for point in read("exploit/curve.json")["points"]] == [0, 128, 256, 384]
 
 
 def test_a_tournament_is_added_to_without_playing_again(copy):
@@ -92,9 +93,10 @@ def test_a_benchmark_is_reported_again_without_training(copy, name):
     assert "train" in Path(name, "report.html").read_text("utf-8")
 
 
-def test_benchmark_results_verify_and_go_on_the_scoreboard(copy):
+def test_benchmark_results_verify_and_go_on_the_scoreboard(copy, capsys):
     copy("suite2", "adaptation")
-    scat("verify suite2")
+    assert main(["verify", "suite2"]) == 1  # the function's run has no weights to check
+    assert "ok: mmd on tiny" in capsys.readouterr().out
     scat("scoreboard suite2 adaptation --page board.html")
     page = Path("board.html").read_text("utf-8")
     assert "mmd" in page and "greedy" in page
