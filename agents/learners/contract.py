@@ -1,11 +1,10 @@
 """What a learner is."""
 
-import pickle
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ..utils.pickles import agent_file, pickled
+from ..utils.pickles import agent_file, pickled, unpickled
 from .keywords import checked_keywords
 from .settings import LearnerConfig
 from .task import Task
@@ -65,7 +64,7 @@ class Learner(ABC):
         return pickled(self.rival())
 
     def from_snapshot(self, snapshot: bytes) -> Any:
-        return pickle.loads(snapshot)
+        return unpickled(snapshot)
 
     def model_file(self) -> bytes:
         """A zip file that `scat_agents.load` makes the agent of. A checkpoint adds `save()` to it."""

@@ -2,7 +2,6 @@
 
 import io
 import json
-import pickle
 import warnings
 import zipfile
 from dataclasses import asdict, dataclass, field
@@ -12,7 +11,7 @@ from typing import Any
 from ..learners import Learner
 from ..networks.run_files import CHECKPOINTS, FINAL_MODEL, checkpoints_in, last_whole_checkpoint
 from ..utils.files import require_format, write_atomically
-from ..utils.pickles import pickled
+from ..utils.pickles import pickled, unpickled
 from .curve import read_curve
 
 CHECKPOINT_FORMAT = 1
@@ -103,7 +102,7 @@ def restore(learner: Learner, file: Path) -> None:
             enough = learner.restore_model(file)
             if _PROGRESS in names:
                 states = [archive.read(name) for name in (_STATE, _STATE_BEFORE) if name in names]
-                learner.restore(pickle.loads(states[0]) if states else None)
+                learner.restore(unpickled(states[0]) if states else None)
         except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ValueError(f"{file} does not fit this run's algorithm and network") from error
         learner.task.rivals.snapshots = [archive.read(name) for name in names if name.startswith(_POOL)]

@@ -26,6 +26,32 @@ _DETAILS = "data"  # as in SB3's files, so that a run folder's models are all fo
 _AGENT = "scat/agent.pkl"
 _WHY_NOT = "scat/not_saved.txt"
 
+# Where the classes and functions that stored pickles name are now. A row is for a module, or `module:name`.
+RENAMED = {
+    "scat_agents.adaptive": "scat_agents.zoo.adaptive",
+    "scat_agents.evaluation.comparing": "scat_agents.evaluation.comparison",
+    "scat_agents.exact.solver": "scat_agents.exact.cfr",
+    "scat_agents.loading": "scat_agents.registry",
+    "scat_agents.networks.mlps:SparseLinear": "torch.nn:Linear",
+    "scat_env.fronts.aec": "scat_env.envs.aec",
+    "scat_env.fronts.all_seats": "scat_env.envs.all_seats",
+    "scat_env.fronts.sb3": "scat_env.envs.sb3",
+    "scat_env.fronts.single": "scat_env.envs.single",
+    "scat_env.fronts.vector": "scat_env.envs.vector",
+    "scat_env.runtime.asking": "scat_env.runtime.policy_queries",
+}
+
+
+class _Renamed(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        now = RENAMED.get(f"{module}:{name}") or f"{RENAMED.get(module, module)}:{name}"
+        return super().find_class(*now.split(":"))
+
+
+def unpickled(content: bytes) -> Any:
+    """`pickle.loads`, for what this release or an earlier one has stored."""
+    return _Renamed(io.BytesIO(content)).load()
+
 
 class _ToCpu(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
@@ -118,7 +144,7 @@ def load_agent_file(file: Path, name: str) -> Any:
         with zipfile.ZipFile(file) as archive:
             details = json.loads(archive.read(_DETAILS))
             require_format("it", details["format"], PICKLED_AGENT_FORMAT)
-            agent, rules = pickle.loads(archive.read(_AGENT)), Rules(**details["rules"])
+            agent, rules = unpickled(archive.read(_AGENT)), Rules(**details["rules"])
     except AGENT_FAULTS as error:
         raise ValueError(f"{file} could not be read as an agent: {type(error).__name__}: {error}") from error
     for attribute, value in (("name", name), ("trained_rules", rules)):
