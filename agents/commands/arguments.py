@@ -4,11 +4,13 @@ import argparse
 import re
 import tomllib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from scat_env import SMALL_GAMES
 from scat_env.checks import unknown
 from scat_env.rules import EPISODES, USUAL_HANDS, Rules
+from scat_env.runtime.threads import available_cores
 
 from ..reports.text import message_text
 from ..utils.games import STANDARD_HAND, find_game
@@ -80,6 +82,15 @@ def game_asked(arguments: argparse.Namespace, agents: Iterable[object], **implie
     if changes.get("hands") is not None:
         changes.setdefault("episode", "series")
     return find_game(agents, _GAMES.get(arguments.game), changes)
+
+
+def add_measure_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `evaluate` and `compare` both take."""
+    add = parser.add_argument
+    add("--reduce-variance", action="store_true", help="take luck out of the figure: for slow agents")
+    add("--seed", type=count, default=0)
+    add("--threads", type=count, default=available_cores(), help="default: all cores")
+    add("--json", type=Path, metavar="FILE", help="also write the figures here")
 
 
 def given(**values: Any) -> dict[str, Any]:

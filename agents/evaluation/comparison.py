@@ -4,24 +4,24 @@ import math
 import numbers
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from scat_env import Rules
-from scat_env.arrays import Array
 from scat_env.checks import flag, whole_number
-from scat_env.runtime.seating import agent_name, check_can_play
+from scat_env.runtime.seating import check_can_play
 
 from ..utils.games import find_game
 from ..utils.seeds import first_stream
 from .aivat import LUCK, without_luck
-from .arena import play_duplicate
-from .results import MAX_GAMES, each_loaded_once
+from .arena import Duplicate
+from .players import load_players
+from .results import MAX_GAMES
 from .statistics import RISK, Interval, known_interval, mean_interval, reward_limits, reward_trials
 
 FIXED_GAMES, MOST_GAMES = 10_000, 1_000_000
 _FIRST_LOOK = 100  # deals; each later look has twice as many
+_LEAST_STRIDE = 16  # deals
 _RISK_SPENT = 0.15  # at each look, as a share of what is left
 
 
@@ -50,9 +50,9 @@ class Comparison:
 
 
 def compare(
-    a: Any,
-    b: Any,
-    against: Any = None,
+    a: object,
+    b: object,
+    against: object = None,
     rules: Rules | str | None = None,
     *,
     games: int | None = None,
@@ -62,48 +62,51 @@ def compare(
     seed: int = 0,
     threads: int = 1,
     purpose: str = "evaluation",
-    on_look: Callable[[Comparison], None] | None = None,
+    on_look: Callable[[Comparison], object] | None = None,
 ) -> Comparison:
     """Return the mean reward of `a` less that of `b`, each at a table of `against`, on the same deals.
 
     With no `against` the rival is `b`, which wins 0 from itself, so only `a` has to play.
     Each plays `games` games. With `until_decided` that is the limit, and play stops at the first look whose
     interval leaves out 0 or lies within `margin` of it. `on_look` is given the figures at every look.
+    If Ctrl-C or an error stops play before the first look, that look is taken at the finished deals.
     `rules`, `reduce_variance`, `seed`, `threads` and `purpose` are as in `evaluate`.
     """
     until_decided = flag("until_decided", until_decided)
     reduce_variance = flag("reduce_variance", reduce_variance)
     if not isinstance(margin, numbers.Real) or not 0 <= float(margin) < math.inf:
         raise ValueError(f"margin must be a number of at least 0, not {margin!r}")
-    games = whole_number("games", _usual_games(until_decided) if games is None else games, 1, MAX_GAMES)
-    a, b, rival = each_loaded_once([a, b, b if against is None else against])
-    rules = find_game([a, b, rival], rules)
-    for agent in (a, b, rival):
-        check_can_play(agent, rules)
-    stream, (least, most) = first_stream(purpose, seed), reward_limits(rules)
-    limits = (least, most) if rival is a or rival is b else (least - most, most - least)
-    limits = (-most, -least) if rival is a else limits
-    figures = ("reward", *(LUCK if reduce_variance else ()))
+    usual = MOST_GAMES if until_decided else FIXED_GAMES
+    games = whole_number("games", usual if games is None else games, 1, MAX_GAMES)
+    first, second, rival = load_players([a, b, b if against is None else against])
+    game = find_game([first.agent, second.agent, rival.agent], rules)
+    for player in (first, second, rival):
+        check_can_play(player.agent, game)
+    most_deals, stream = -(-games // game.num_players), first_stream(purpose, seed)
+    rivals = [rival] * (game.num_players - 1)
+    # By the sign with which each counts. By symmetry, nobody gains from playing itself.
+    sides = {
+        sign: Duplicate([player, *rivals], game, most_deals, stream, threads, None, reduce_variance)
+        for sign, player in ((1, first), (-1, second))
+        if player is not rival
+    }
+    (least, most), figures = reward_limits(game), ("reward", *(LUCK if reduce_variance else ()))
+    ends = [sorted((sign * least, sign * most)) for sign in sides] or [[least, most]]
+    limits = sum(low for low, _ in ends), sum(high for _, high in ends)
 
-    def play(agent: Any, first: int, stop: int) -> Array:
-        if agent is rival:  # by symmetry, nobody gains from playing itself
-            return np.zeros((stop - first, len(figures)))
-        lineup = [agent] + [rival] * (rules.num_players - 1)
-        tallies = play_duplicate(lineup, rules, stop - first, stream + first, threads, None, reduce_variance)
-        return np.stack([tallies[name] for name in figures], axis=1)
-
-    paired = np.zeros((0, len(figures)))
-    for looks, (deals, risk) in enumerate(_looks(-(-games // rules.num_players), until_decided), 1):
-        paired = np.concatenate([paired, play(a, len(paired), deals) - play(b, len(paired), deals)])
+    def look(deals: int, risk: float, looks: int) -> Comparison:
+        paired = np.zeros((deals, len(figures)))
+        for sign, side in sides.items():
+            tallies = side.tallies()
+            paired += sign * np.stack([tallies[name][:deals] for name in figures], axis=1)
         gaps = without_luck(paired[:, 0], paired[:, 1:]) if reduce_variance else paired[:, 0]
-        ci95 = mean_interval(gaps, limits, reward_trials(deals, rules), risk)
-        if a is b:
-            ci95 = known_interval(gaps, 0.0) or ci95
+        known = known_interval(gaps, 0.0) if first is second else None
+        ci95 = known or mean_interval(gaps, limits, reward_trials(deals, game), risk)
         comparison = Comparison(
-            a=agent_name(a),
-            b=agent_name(b),
-            against=agent_name(rival),
-            games=deals * rules.num_players,
+            a=first.name,
+            b=second.name,
+            against=rival.name,
+            games=deals * game.num_players,
             deals=deals,
             difference=float(gaps.mean().clip(*limits)),
             ci95=ci95,
@@ -113,17 +116,32 @@ def compare(
             margin=float(margin),
             reduce_variance=reduce_variance,
             seed=int(seed),
-            rules=rules,
+            rules=game,
         )
         if on_look:
             on_look(comparison)
-        if comparison.verdict != "undecided":
+        return comparison
+
+    for looks, (deals, risk) in enumerate(_looks(most_deals, until_decided), 1):
+        try:
+            _play_abreast(list(sides.values()), deals)
+        except BaseException:
+            # A later look than the first would spend more of the risk, so then the latest one stands.
+            if looks == 1 and (finished := min((side.finished for side in sides.values()), default=0)):
+                look(finished, risk, looks)
+            raise
+        if (comparison := look(deals, risk, looks)).verdict != "undecided":
             break
     return comparison
 
 
-def _usual_games(until_decided: bool) -> int:
-    return MOST_GAMES if until_decided else FIXED_GAMES
+def _play_abreast(sides: list[Duplicate], deals: int) -> None:
+    """Only the deals that both have played count, so neither gets far ahead."""
+    while len(sides) == 2 and (finished := sides[1].finished) < deals:
+        for side in sides:
+            side.play(min(deals, finished + max(_LEAST_STRIDE, finished // 2)))
+    for side in sides:
+        side.play(deals)
 
 
 def _looks(most: int, until_decided: bool) -> Iterator[tuple[int, float]]:

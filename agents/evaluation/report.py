@@ -1,6 +1,7 @@
 """Results as a table for people and as JSON for programs."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -9,7 +10,9 @@ import numpy as np
 from scat_env import Rules
 from scat_env.render.words import counted
 
+from ..reports.table import Cell, Column, Table
 from ..reports.text import printable
+from ..utils.games import variants
 from .comparison import Comparison
 from .results import Result
 from .statistics import Interval
@@ -17,14 +20,22 @@ from .statistics import Interval
 RESULTS_FORMAT = 1
 COMPARISON_FORMAT = 1
 _PARTS_OF_A_SERIES = 5
-_COLUMNS = ("against", "games", "mean reward", "95% interval", "wins", "knocks", "safe knocks", "31s")
+_COLUMNS = (
+    Column("against"),
+    Column("games", ","),
+    Column("mean reward", "+.4f"),
+    Column("95% interval"),
+    *(Column(title, ".1%") for title in ("wins", "knocks", "safe knocks", "31s")),
+)
 
 
-def results_json(results: Sequence[Result]) -> str:
+def results_json(results: Sequence[Result], **more: float) -> str:
+    """The text of a results file. Each entry also gets the keys in `more`."""
     entries = [
         asdict(result)
         | ({"reduce_variance": True} if result.reduce_variance else {})
         | ({"by_hand": result.by_hand} if result.by_hand else {})
+        | more
         for result in results
     ]
     return json.dumps({"format": RESULTS_FORMAT, "results": entries}, indent=1) + "\n"
@@ -38,11 +49,9 @@ def reward_unit(rules: Rules) -> str:
 
 def results_table(results: Sequence[Result]) -> str:
     """One agent's results, all under the same rules."""
-    rows = [_COLUMNS, *map(_row, results)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
-    lines += [_by_hand_text(result) for result in results if result.by_hand]
-    return "\n".join([f"{printable(results[0].agent)}: {_setting(results[0])}", *lines])
+    rows = list(map(_row, results))
+    table = Table(_COLUMNS, rows, f"{results[0].agent}: {_setting(results[0])}")
+    return "\n".join([table.text(), *(_by_hand_text(result) for result in results if result.by_hand)])
 
 
 def _by_hand_text(result: Result) -> str:
@@ -78,23 +87,18 @@ def comparison_text(comparison: Comparison) -> str:
 
 def _setting(result: Result | Comparison) -> str:
     rules = result.rules
-    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode, hands=rules.hands))
-    variants = [f"{name}={value}" for name, value in asdict(rules).items() if value != usual[name]]
-    game = ", ".join([f"{rules.num_players} players", *variants, reward_unit(rules)])
+    changed = [text for text in variants(rules) if not text.startswith("hands=")]
+    game = ", ".join([f"{rules.num_players} players", *changed, reward_unit(rules)])
     return game + ", variance reduced" * result.reduce_variance
 
 
-def _row(result: Result) -> tuple[str, ...]:
+def _row(result: Result) -> list[Cell]:
     shares = (result.win_rate, result.knock_rate, result.knock_success, result.thirty_one_rate)
-    return (
-        printable(result.against),
-        f"{result.games:,}",
-        f"{result.mean_reward:+.4f}",
-        _interval_text(result.ci95),
-        *("-" if share is None else f"{share:.1%}" for share in shares),
-    )
+    return [result.against, result.games, result.mean_reward, _interval_text(result.ci95), *shares]
 
 
 def _interval_text(interval: Interval) -> str:
+    if interval[0] is None:
+        return "-"
     low, high = interval
-    return "-" if low is None else f"{low:+.4f} to {high:+.4f}"
+    return "exact" if math.isclose(low, high, abs_tol=1e-9) else f"{low:+.4f} to {high:+.4f}"

@@ -1,10 +1,10 @@
 """An agent's results against its rivals, with intervals."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import InitVar, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +12,15 @@ from scat_env import AgentError, Game, Rules
 from scat_env.arrays import Array
 from scat_env.checks import flag, whole_number
 from scat_env.records.files import RecordFile
-from scat_env.runtime.seating import Seating, agent_name, resolve_agent
+from scat_env.runtime.seating import Seating, resolve_agent
 from scat_env.runtime.tables import Tables
 from scat_env.small_games import game_rules
 
 from ..utils.games import find_game
 from ..utils.seeds import first_stream
 from .aivat import LUCK, without_luck
-from .arena import play_duplicate
+from .arena import Duplicate
+from .players import Player, load_players
 from .statistics import Interval, known_interval, reward_interval, reward_limits, share_interval
 
 MAX_GAMES = 200_000_000  # the tallies of each deal are kept in memory
@@ -75,8 +76,8 @@ class Result:
 
 
 def evaluate(
-    agent: Any,
-    against: Any = "greedy",
+    agent: object,
+    against: object = "greedy",
     rules: Rules | str | None = None,
     *,
     games: int = 10_000,
@@ -85,14 +86,15 @@ def evaluate(
     purpose: str = "evaluation",
     record: RecordFile | str | os.PathLike[str] | None = None,
     reduce_variance: bool = False,
+    on_stop: Callable[[Result], object] | None = None,
 ) -> Result:
     """Measure an agent by duplicate play: each deal is played once with the agent in each seat.
 
     Args:
         agent: An agent, or anything that `load` takes, such as a name, a run folder or an SB3 model.
         against: One rival or population for all the other seats, or a list of one for each, clockwise.
-        rules: A `Rules` or a small game's name. The default is the game that the agent, or else a rival,
-            was trained on, or else one two-player hand.
+        rules: A `Rules` or a small game's name. The default is the game that the agents were trained for,
+            or else one two-player hand.
         games: The episodes to play, rounded up to whole deals.
         seed: Fixes the deals.
         threads: How many threads share the games. They change no result.
@@ -100,43 +102,54 @@ def evaluate(
         record: A file to which every game is added, in order.
         reduce_variance: Take luck out of `returns`, `mean_reward` and `ci95`, with no bias. It plays the
             same games and asks the agents nothing more, but costs about a millisecond a hand.
+        on_stop: If Ctrl-C or an error ends play early, it is given the result of the finished deals, if any.
 
     Returns:
         The mean reward with its 95% interval, and the other figures.
 
     Raises:
         AgentError: If an agent raises an error or moves illegally.
+        ValueError: If no rules are given, and the agents were trained for different games.
     """
     reduce_variance = flag("reduce_variance", reduce_variance)
     rules = None if rules is None else game_rules(rules)
-    mixed = isinstance(against, list | tuple)
-    agent, *others = each_loaded_once([agent, *(against if mixed else [against])])
-    rules = find_game([agent, *others], rules)
-    seats = rules.num_players - 1
-    rivals = others if mixed else others * seats
+    player, *others = load_players([agent, *(against if isinstance(against, list | tuple) else [against])])
+    game = find_game([each.agent for each in (player, *others)], rules)
+    seats = game.num_players - 1
+    rivals = others if isinstance(against, list | tuple) else others * seats
     if len(rivals) != seats:
         raise ValueError(f"a table of {seats + 1} needs {seats} rivals, one for each seat, not {len(rivals)}")
-    deals = -(-whole_number("games", games, 1, MAX_GAMES) // rules.num_players)
-    stream = first_stream(purpose, seed)
+    deals = -(-whole_number("games", games, 1, MAX_GAMES) // game.num_players)
+    stream, records = first_stream(purpose, seed), _record_file(record)
+    add = records.add if records else None
+    played = Duplicate([player, *rivals], game, deals, stream, threads, add, reduce_variance)
     try:
-        tallies = play_duplicate(
-            [agent, *rivals], rules, deals, stream, threads, _record_file(record), reduce_variance
-        )
-    except AgentError as error:
-        error.args = (f"{error}, in the {purpose} with seed {seed}",)
+        played.play()
+    except BaseException as error:
+        if isinstance(error, AgentError):
+            error.args = (f"{error}, in the {purpose} with seed {seed}",)
+        if on_stop and played.finished:
+            on_stop(_result(played.tallies(), player, others, game, seed))
         raise
+    return _result(played.tallies(), player, others, game, seed)
+
+
+def _result(
+    tallies: dict[str, Array], player: Player, rivals: Sequence[Player], rules: Rules, seed: int
+) -> Result:
+    deals, reduce_variance = len(tallies["reward"]), LUCK[0] in tallies
     rewards, wins = tallies["reward"], tallies["won"]
     if reduce_variance:
         rewards = without_luck(rewards, np.stack([tallies[kind] for kind in LUCK], axis=1))
     hands, knocks = tallies["hands"].sum(), tallies["knocks"].sum()
     ci95, win_rate_ci95 = reward_interval(rewards, rules), share_interval(wins)
-    if all(rival is agent for rival in rivals):  # by symmetry, nobody gains from playing itself
+    if all(rival.agent is player.agent for rival in rivals):  # by symmetry, nobody gains from playing itself
         ci95 = known_interval(rewards, 0.0) or ci95
         if rules.episode == "match":
             win_rate_ci95 = known_interval(wins, 1 / rules.num_players) or win_rate_ci95
     return Result(
-        agent=agent_name(agent),
-        against=" + ".join(map(agent_name, others)),
+        agent=player.name,
+        against=" + ".join(rival.name for rival in rivals),
         games=deals * rules.num_players,
         deals=deals,
         mean_reward=float(rewards.mean().clip(*reward_limits(rules))),  # a sum's rounding may pass them
@@ -154,7 +167,7 @@ def evaluate(
     )
 
 
-def replay_game(seats: Sequence[Any], rules: Rules | str, seed: int) -> Game:
+def replay_game(seats: Sequence[object], rules: Rules | str, seed: int) -> Game:
     """Play again the one game that an AgentError names.
 
     Args:
@@ -174,14 +187,7 @@ def replay_game(seats: Sequence[Any], rules: Rules | str, seed: int) -> Game:
     return tables.game(0)
 
 
-def each_loaded_once(specs: Sequence[Any]) -> list[Any]:
-    """An agent for each spec, and the same object wherever a spec is repeated."""
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
-    agents = {key: resolve_agent(spec) for key, spec in dict(zip(keys, specs, strict=True)).items()}
-    return [agents[key] for key in keys]
-
-
-def _record_file(record: Any) -> RecordFile | None:
+def _record_file(record: object) -> RecordFile | None:
     if isinstance(record, RecordFile | None):
         return record
     if not isinstance(record, str | os.PathLike):

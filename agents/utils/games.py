@@ -49,10 +49,16 @@ def find_game(
 def _disagreement(games: Mapping[Rules, str]) -> str:
     options = [asdict(game) for game in games]
     differing = [key for key in options[0] if any(each[key] != options[0][key] for each in options)]
-    shown = (", ".join(f"{key}={option_text(each[key])}" for key in differing) for each in options)
+    shown = (", ".join(f"{key}={_option_text(each[key])}" for key in differing) for each in options)
     return "; ".join(sorted(f"{name}: {text}" for name, text in zip(games.values(), shown, strict=True)))
 
 
-def option_text(value: object) -> str:
+def variants(rules: Rules) -> list[str]:
+    """Each option that is not the usual one for this table and episode, as `name=value`."""
+    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))
+    return [f"{name}={_option_text(value)}" for name, value in asdict(rules).items() if value != usual[name]]
+
+
+def _option_text(value: object) -> str:
     """A rule option's value as it is typed."""
     return " ".join(value) if isinstance(value, tuple) else str(value)

@@ -52,6 +52,7 @@ def record_line(record: Record) -> str:
         "returns": record.returns,
         "rules": _rule_fields(record.rules),
         "hands": hands,
+        **({"player_origins": record.origins} if any(record.origins) else {}),
     }
     return json.dumps(game, separators=(",", ":")) + "\n"
 

@@ -31,6 +31,7 @@ class Record:
         hands: For each hand its `dealer`, the `cards` dealt, the `upcard`, the `moves` and the `losses`.
         returns: The sum of each seat's rewards.
         finished: False if the game was broken off.
+        origins: By seat, the spec or class of a user's agent, which tells namesakes apart. It may be empty.
         source: What errors call this record.
     """
 
@@ -40,3 +41,4 @@ class Record:
     returns: tuple[float, ...]
     finished: bool
     source: str = field(default="the record", compare=False)  # names it in errors
+    origins: tuple[str | None, ...] = field(default=(), compare=False)

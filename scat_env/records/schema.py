@@ -24,7 +24,7 @@ T = TypeVar("T")
 _ACTIONS = {verb: action for action, verb in VERBS.items()}
 _WITH_CARD = ("draw", "take", DISCARD)
 _NUMBERED = {"hands": "hand", "moves": "move"}
-_ITEMS = {"cards": "a seat's cards", "players": "each of players", "returns": "each of returns"}
+_ITEMS = {"cards": "a seat's cards"}
 _WANTED = {  # by pydantic's type of error
     "model_type": "a JSON object",
     "dict_type": "a JSON object",
@@ -117,10 +117,12 @@ class _GameFields(_Fields):
     returns: _BySeat[float]
     hands: Annotated[_List[_HandFields], AfterValidator(_some_hands)]
     finished: bool
+    player_origins: _BySeat[str | None] = []
 
     def record(self, rules: Rules, source: str) -> Record:
         hands = tuple(fields.hand() for fields in self.hands)
-        return Record(rules, tuple(self.players), hands, tuple(self.returns), self.finished, source)
+        origins = tuple(self.player_origins)
+        return Record(rules, tuple(self.players), hands, tuple(self.returns), self.finished, source, origins)
 
 
 def record_from(game: Any, source: str) -> Record:
@@ -143,5 +145,5 @@ def _first_fault(error: ValidationError, source: str) -> str:
         return f"{where}: {fault['ctx']['error']}"
     if fault["type"] == "missing":
         return f"{where}: {whole} needs {path[0]!r}"
-    what = _ITEMS[str(path[0])] if len(path) > 1 else path[0] if path else whole
+    what = _ITEMS.get(str(path[0]), f"each of {path[0]}") if len(path) > 1 else path[0] if path else whole
     return f"{where}: {what} must be {_WANTED.get(fault['type'], 'valid')}, not {fault['input']!r:.60}"

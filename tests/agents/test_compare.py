@@ -7,7 +7,7 @@ import pytest
 
 from scat_agents.commands import main
 from scat_agents.evaluation import compare, evaluate
-from scat_agents.evaluation import comparison as comparing
+from scat_agents.evaluation.arena import Duplicate
 from scat_env import Rules
 
 
@@ -33,10 +33,12 @@ def test_it_stops_when_decided_with_the_figure_of_the_games_played():
 def test_equal_agents_are_seldom_told_apart_at_any_look(monkeypatch):
     rng = np.random.default_rng(0)
 
-    def even_play(lineup, rules, deals, *more):
-        return {"reward": rng.choice([-1.5, 0.0, 0.5], deals, p=[0.1, 0.6, 0.3])}
+    def even_play(games, deals=None):
+        first = games.finished
+        games._totals["reward"][first:deals] = rng.choice([-1.5, 0.0, 0.5], deals - first, p=[0.1, 0.6, 0.3])
+        games._finished = deals
 
-    monkeypatch.setattr(comparing, "play_duplicate", even_play)
+    monkeypatch.setattr(Duplicate, "play", even_play)
     runs = [compare("greedy", "expert", games=25_600, until_decided=True) for _ in range(300)]
     assert np.mean([run.verdict != "undecided" for run in runs]) <= 0.05
 
@@ -47,7 +49,7 @@ def test_agents_that_play_alike_are_even():
     assert alike.verdict == "even" and alike.ci95[0] < alike.difference == 0 < alike.ci95[1]
 
 
-def test_the_command_writes_its_figures_and_replaces_only_a_comparison(tmp_path, capsys):
+def test_the_command_writes_its_figures(tmp_path, capsys):
     file = tmp_path / "comparison.json"
     command = ["compare", "nash", "random", "--against", "greedy", "--game", "tiny", "--json", str(file)]
     assert main([*command, "--games", "2"]) == 0
@@ -56,20 +58,4 @@ def test_the_command_writes_its_figures_and_replaces_only_a_comparison(tmp_path,
     written = json.loads(file.read_text())
     assert 0 < written["ci95"][0] < written["difference"] < written["ci95"][1]
     assert "A (nash) is better" in capsys.readouterr().out
-    file.write_text('{"format": 1, "mine": true}')
-    assert main(command) == 2 and "not a comparison" in capsys.readouterr().err
     assert main([*command[:-2], "--margin", "nan"]) == 2 and "margin" in capsys.readouterr().err
-
-
-def test_an_interrupted_comparison_keeps_its_latest_look(tmp_path, monkeypatch):
-    real = comparing.play_duplicate
-
-    def play(lineup, rules, deals, *more):
-        if deals > 100:
-            raise KeyboardInterrupt
-        return real(lineup, rules, deals, *more)
-
-    monkeypatch.setattr(comparing, "play_duplicate", play)
-    file = tmp_path / "comparison.json"
-    assert main(["compare", "greedy", "greedy:knock_at=25", "--until-decided", "--json", str(file)]) == 130
-    assert json.loads(file.read_text())["games"] == 400

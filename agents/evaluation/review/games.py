@@ -17,7 +17,7 @@ from scat_env.runtime.seating import agent_name, check_can_play
 
 from ...beliefs import RivalModel
 from ...utils.seeds import first_stream
-from ..arena import play_duplicate
+from ..arena import Duplicate
 from .judge import Judge, is_solvable, model_of
 
 GAMES = 200
@@ -56,7 +56,7 @@ def played_by(
         check_can_play(seated, rules)
     judge = Judge(rules, _model_for(rival, rules) if model is None else model, budget, seed)
     lineup = [agent] + [rival] * (players - 1)
-    play_duplicate(lineup, rules, deals, first_stream("evaluation", seed), record=records)
+    Duplicate(lineup, rules, deals, first_stream("evaluation", seed), record=records.add).play()
     played = [ReviewedGame(row + 1, record, (row % players,), judge) for row, record in enumerate(records)]
     return Subject(agent_name(agent), played, agent)
 
