@@ -19,7 +19,6 @@ from scat_env.runtime.seating import AGENT_FAULTS, agent_name
 
 from . import scripted
 from .logits import Tempered
-from .search import SearchAgent
 from .specs import existing_path, file_and_member, parse_settings, split_settings
 from .utils.imports import beside, import_file
 from .utils.sources import collecting_sources, note_source, note_sources_at
@@ -39,6 +38,14 @@ def _adaptive() -> Any:
     return AdaptiveAgent()
 
 
+def _search(
+    prior: Any = "champion", budget: int = 2_000, method: str = "beliefs", damping: float | None = None
+) -> Any:
+    from .search import SearchAgent
+
+    return SearchAgent(prior, budget, method, damping)
+
+
 def _nash(file: str | None = None) -> Any:
     from .exact import NashAgent
 
@@ -53,7 +60,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "champion": functools.partial(_packaged, "champion"),
     "grandmaster": functools.partial(_packaged, "grandmaster"),
     "adaptive": _adaptive,
-    "search": SearchAgent,
+    "search": _search,
     "nash": _nash,
 }
 

@@ -43,7 +43,7 @@ def search(arguments: argparse.Namespace) -> None:
     for spec in arguments.agents or ["search:method=beliefs"]:
         agent = load(spec)
         target = RivalModel(agent.prior, noise=0)
-        measurement = Measurement(spec, agent.improver, target, Rules(episode="hand"), arguments.seed)
+        measurement = Measurement(spec, agent.response, target, Rules(episode="hand"), arguments.seed)
         print(f"{spec}: {_measure(measurement, arguments)}", flush=True)
 
 
@@ -54,8 +54,8 @@ def small(arguments: argparse.Namespace) -> None:
         endgame.MOST_OUTCOMES = 0
     for spec in arguments.agents or ["greedy", "expert"]:
         target = RivalModel(spec, noise=0)
-        improver = responder(target, best_prior(target.agent, rules, arguments.seed), BUDGET)
-        found = _measure(Measurement("exploiter", improver, target, rules, arguments.seed), arguments)
+        response = responder(target, best_prior(target.agent, rules, arguments.seed), BUDGET)
+        found = _measure(Measurement("exploiter", response, target, rules, arguments.seed), arguments)
         print(f"{spec}: exact {exploitability(target.agent, rules):.4f}, found {found}", flush=True)
 
 

@@ -15,7 +15,7 @@ from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import best_response, exploitability
 from scat_agents.exact.nash import PACKAGED, packaged_solution
-from scat_agents.exact.questions import Questioner
+from scat_agents.exact.queries import CheckedPolicy
 from scat_agents.exact.response import play_out
 from scat_agents.exact.tree import PublicTree
 from scat_agents.networks import NetworkAgent, SuitPolicy
@@ -71,7 +71,7 @@ def size(game: str, agents: Sequence[Any], hands: int) -> None:
     rules, states = SMALL_GAMES[game], 0
     for upcard in rules.deck[: len(rules.ranks)]:
         tree = PublicTree(rules, 0, upcard)
-        reach = play_out(tree, Questioner(load("random"), rules)).reach[tree.places]
+        reach = play_out(tree, CheckedPolicy(load("random"), rules)).reach[tree.places]
         states += rules.suits * int(np.count_nonzero((reach > 0) & (tree.vectors.legal != 0)))
     print(f"{game}: {states:,} information states")
 

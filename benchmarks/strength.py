@@ -4,15 +4,10 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
-import numpy as np
 from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import Result, evaluate
-from scat_agents.evaluation.statistics import interval
-from scat_agents.search import SearchAgent
-from scat_agents.search.tables import tables_with
-from scat_agents.utils.seeds import first_stream
-from scat_env import Game, Rules
+from scat_env import Rules
 from scat_env.runtime.threads import available_cores
 
 SEED = 31  # no choice was steered by these deals
@@ -72,29 +67,5 @@ def tables() -> None:
     publish("champion.md", "tables", table(["rivals", "players", "matches", "won", "times its share"], rows))
 
 
-def search(deals: int = 500, futures: int = 200) -> None:
-    """Sums what each of its departures from the champion is worth, given the cards really held.
-
-    That has the same mean as its winnings from the champion, with less of the luck.
-    """
-    searcher, rng = SearchAgent(), np.random.default_rng(SEED)
-    gains, moves, departures = np.zeros((deals, 2)), 0, 0
-    for deal, seat in np.ndindex(gains.shape):
-        game = Game(Rules(episode="hand"), first_stream("evaluation", SEED) + deal)
-        while game.to_move is not None:
-            view = game.view(game.to_move)
-            usual = searcher.prior.act(view)
-            action = searcher.act(view) if view.seat == seat else usual
-            if action != usual:
-                held = np.tile([sum(1 << card for card in cards) for cards in game.cards], (futures, 1))
-                returns = searcher._roll_out(view, np.array([action, usual]), *tables_with(view, held, rng))
-                gains[deal, seat] += (returns[0] - returns[1]).mean()
-            moves, departures = moves + (view.seat == seat), departures + (action != usual)
-            game.step(action)
-    gain = with_margin(gains.mean(), interval(gains.mean(axis=1)))
-    row = [f"{gains.size:,}", f"{departures / moves:.1%}", gain]
-    publish("champion.md", "search", table(["hands", "moves changed", "lives a hand gained"], [row]))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, ladder, heads_up, tables, search)
+    run_parts(__doc__, ladder, heads_up, tables)

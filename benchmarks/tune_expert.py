@@ -17,7 +17,7 @@ import numpy as np
 from scat_agents.base import Agent
 from scat_agents.evaluation import evaluate
 from scat_agents.scripted import ExpertAgent, GreedyAgent, tuned
-from scat_agents.scripted.weights import NAMES
+from scat_agents.scripted.heuristics import NAMES
 from scat_agents.utils.seeds import first_stream
 from scat_env import Rules
 from scat_env.arrays import Array

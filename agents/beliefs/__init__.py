@@ -1,7 +1,7 @@
-"""Beliefs about the hidden cards, and search over them. docs/beliefs.md is the manual."""
+"""Beliefs about the hidden cards, and the values of moves under them. docs/beliefs.md is the manual."""
 
-from .holdings import Belief, belief
-from .model import RivalModel
-from .values import MoveValues, move_values
+from .action_values import MoveValues, move_values
+from .filter import RivalModel
+from .posterior import Belief, belief
 
 __all__ = ["Belief", "MoveValues", "RivalModel", "belief", "move_values"]

@@ -29,9 +29,9 @@ from scat_env.surface import (
     without_lowest,
 )
 
-from .asking import Player, table_of
-from .holdings import Belief
-from .stepping import lives_won, put_on_stock, stock_of
+from .filter import Player, table_of
+from .posterior import Belief
+from .rollouts import lives_won, put_on_stock, stock_of
 
 MOST_OUTCOMES = 300_000
 _HANDS_TO_A_NODE = 20  # about what a node costs, however few it carries
@@ -81,19 +81,19 @@ def solve_endgame(belief: Belief, own: Player, rival: Player) -> Endgame:
     histories, levels = np.zeros(1, np.int64), []  # nodes with one public history have the same number
     while len(tables):
         publics = np.empty(len(tables), tables["public"].dtype)
-        _copy_publics(tables, publics)
+        choices = np.ones(len(tables), np.int64)
+        _describe(tables, seat, publics, choices)
         mine = publics["to_move"] == seat
-        policy, choices = np.zeros((len(tables), MAX_CHOICES)), np.ones(len(tables), np.int64)
+        policy = np.zeros((len(tables), MAX_CHOICES))
         policy[:, 0] = 1
         nodes = np.flatnonzero(mine)
-        policy[nodes], legal = own.policy_with(publics, logs, nodes, tables["seats"]["hand"][nodes, seat])
-        choices[nodes] = np.bitwise_count(legal)
+        policy[nodes] = own.policy_with(publics, logs, nodes, tables["seats"]["hand"][nodes, seat])
 
         chances = np.ones((len(holdings), MAX_CHOICES))
         asked = np.flatnonzero(~mine[holdings["node"]])
         nodes, hands = holdings["node"][asked], holdings["hand"][asked]
         firsts, places = _distinct(histories[nodes], hands)
-        chances[asked] = rival.policy_with(publics, logs, nodes[firsts], hands[firsts])[0][places]
+        chances[asked] = rival.policy_with(publics, logs, nodes[firsts], hands[firsts])[places]
 
         # The most outcomes of one holding. Over all of a node's holdings, the rival's cards may come up too.
         widths = np.where(publics["phase"] == DRAWING, publics["stock_size"], 0) + MAX_CHOICES
@@ -139,9 +139,13 @@ def _back_up(levels: list[_Level]) -> Endgame:
 
 
 @kernel
-def _copy_publics(tables: Array, publics: Array) -> None:
+def _describe(tables: Array, seat: int, publics: Array, choices: Array) -> None:
+    """Each table's PUBLIC struct; and where `seat` is to move, how many moves it has."""
     for row in range(len(tables)):
-        publics[row] = tables[row].public
+        table = tables[row]
+        publics[row] = table.public
+        if table.public.to_move == seat:
+            choices[row] = count_bits(legal_moves(table.public, table.seats[seat].hand))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Plays each candidate move out to the end of the hand, in the same deals and with the same draws."""
+"""Imagined tables, at which each candidate move is played out in the same deals and with the same draws."""
 
 import numpy as np
 
@@ -6,10 +6,23 @@ from scat_env import DRAW_STOCK, View
 from scat_env.arrays import Array
 from scat_env.cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS
 from scat_env.runtime.view import views_at
-from scat_env.surface import TABLE, Struct, as_int, bit, has, kernel, play, random_below, rule
+from scat_env.surface import (
+    TABLE,
+    Struct,
+    as_int,
+    bit,
+    count_bits,
+    face_up_cards,
+    has,
+    kernel,
+    legal_moves,
+    play,
+    random_below,
+    refill_stock,
+    rule,
+)
 
-from .asking import Player, table_of
-from .stepping import lives_won, put_on_stock, stock_of
+from .filter import Player, table_of
 
 _TRIES = 1 << 20  # counters set aside for each card
 
@@ -18,17 +31,31 @@ def roll_out(
     view: View, deals: Array, moves: Array, own: Player, rival: Player, rng: np.random.Generator
 ) -> Array:
     """`[move, deal]` is what the seat wins in this hand, in lives, if `own` plays on for it."""
-    keys = rng.integers(2**64, size=(len(deals), 2), dtype=np.uint64)
+    keys = table_keys(len(deals), rng)
     batch = max(own.batch // len(moves), 1)
     parts = (slice(first, first + batch) for first in range(0, len(deals), batch))
     return np.hstack([_roll_out(view, deals[part], keys[part], moves, own, rival) for part in parts])
 
 
-def _roll_out(view: View, deals: Array, keys: Array, moves: Array, own: Player, rival: Player) -> Array:
+def table_keys(count: int, rng: np.random.Generator) -> Array:
+    """For so many tables, the random keys that fix their cards to come."""
+    return rng.integers(2**64, size=(count, 2), dtype=np.uint64)
+
+
+def tables_with(view: View, deals: Array, keys: Array, copies: int = 1) -> tuple[Array, Array]:
+    """A table and its log for each of the `deals` and `keys`; and then the same again, `copies` times in all.
+
+    A seat that has not yet looked at its own cards is dealt them at random.
+    """
     start, log = table_of(view)
-    count = len(moves) * len(deals)
-    tables, logs, returns = np.empty(count, TABLE), log.repeat(count, axis=0), np.empty(count)
+    tables = np.empty(copies * len(deals), TABLE)
     _lay_out(start, deals, keys, view.seat, tables)
+    return tables, log.repeat(len(tables), axis=0)
+
+
+def _roll_out(view: View, deals: Array, keys: Array, moves: Array, own: Player, rival: Player) -> Array:
+    tables, logs = tables_with(view, deals, keys, len(moves))
+    count, returns = len(tables), np.empty(len(tables))
     rows, actions, movers = np.arange(count), moves.repeat(len(deals)), np.empty(count, np.int64)
     while going := _advance(tables, logs, view.seat, rows, actions, movers, returns):
         if going < 0:
@@ -60,9 +87,11 @@ def _lay_out(start: Array, deals: Array, keys: Array, seat: int, tables: Array) 
         table.hand_key, table.episode_key = keys[deal, 0], keys[deal, 1]
         for other in range(deals.shape[1]):
             table.seats[other].hand = deals[deal, other]
-        for place in range(0 if deals[deal, seat] else HAND_SIZE):  # it has not looked at its cards yet
+        public = table.public
+        for place in range(HAND_SIZE if has(as_int(public.in_game), seat) and not deals[deal, seat] else 0):
             table.seats[seat].hand |= bit(_card_for(table, -2 - place))
-        table.legal = -1  # the first moves come from the view's own legal ones
+        refill_stock(table, stock_of(table))
+        table.legal = legal_moves(public, table.seats[public.to_move].hand)
 
 
 @kernel
@@ -87,3 +116,28 @@ def _advance(
             rows[going], movers[going] = row, public.to_move
             going += 1
     return going
+
+
+@rule
+def stock_of(table: Struct) -> int:
+    """The cards that are nowhere else."""
+    stock = table.public.rules.deck & ~face_up_cards(table.public)
+    for seat in range(table.public.rules.num_players):
+        stock &= ~table.seats[seat].hand
+    return stock
+
+
+@rule
+def put_on_stock(table: Struct, card: int) -> None:
+    """The next draw gets this card."""
+    table.stock[table.public.stock_size - 1] = card
+    table.stacked = 1
+
+
+@rule
+def lives_won(public: Struct, seat: int, in_game: int) -> float:
+    """The reward in lives for the hand that has just ended, which the seats `in_game` played."""
+    own, total = as_int(public.seats[seat].last_loss), 0
+    for other in range(public.rules.num_players):
+        total += public.seats[other].last_loss
+    return (total - own) / (count_bits(in_game) - 1) - own

@@ -8,10 +8,11 @@ from pathlib import Path
 from scat_env import SMALL_GAMES, card_text
 from scat_env.rules import rules_from
 
-from ..exact import solve
+from ..exact import Solution, solve
 from ..exact.cfr import DEFAULT_ITERATIONS, DEFAULT_TARGET
+from ..utils.interrupts import deferred_interrupt
 from .arguments import count, setting
-from .outputs import require_writable
+from .outputs import publish, require_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,17 +35,21 @@ def run(arguments: argparse.Namespace) -> int:
     rules = rules_from(asdict(SMALL_GAMES[arguments.game]) | {"reward": None} | dict(arguments.rule))
     if arguments.out:
         require_writable("--out", arguments.out)
-    solution = solve(rules, arguments.target, arguments.iterations, _show_progress)
-    if arguments.out:
-        solution.save(arguments.out)
-    low, high = solution.bounds
-    print(
-        f"value to the first player: {solution.value:+.5f} lives a hand (proved: {low:+.5f} to {high:+.5f})"
-    )
-    print(f"exploitability: {solution.exploitability:.6f} lives a hand ({solution.iterations:,} iterations)")
-    if solution.exploitability > arguments.target:
-        print(f"warning: --iterations ran out before the target of {arguments.target}", file=sys.stderr)
+    with deferred_interrupt() as stop:
+        solution = solve(rules, arguments.target, arguments.iterations, _show_progress, stop)
+        publish(_text(solution), {arguments.out: solution.file_content()} if arguments.out else {})
+        if solution.exploitability > arguments.target:
+            cause = "it was stopped" if stop.is_set() else "--iterations ran out"
+            print(f"warning: {cause} before the target of {arguments.target}", file=sys.stderr)
     return 0
+
+
+def _text(solution: Solution) -> str:
+    low, high = solution.bounds
+    return (
+        f"value to the first player: {solution.value:+.5f} lives a hand (proved: {low:+.5f} to {high:+.5f})\n"
+        f"exploitability: {solution.exploitability:.6f} lives a hand ({solution.iterations:,} iterations)"
+    )
 
 
 def _show_progress(upcard: int, iterations: int, exploitability: float) -> None:

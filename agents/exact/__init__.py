@@ -1,8 +1,7 @@
 """Exact answers for small two-player games. docs/solved.md is the manual."""
 
 from .cfr import solve
-from .nash import NashAgent
+from .nash import NashAgent, Solution
 from .response import BestResponse, best_response, exploitability
-from .solution import Solution
 
 __all__ = ["BestResponse", "NashAgent", "Solution", "best_response", "exploitability", "solve"]

@@ -10,7 +10,7 @@ from scat_env.small_games import game_rules
 
 from ..registry import load
 from .response import exploitability
-from .size import require_solvable
+from .tree import require_solvable
 
 __all__ = ["ExploitabilityCallback"]
 

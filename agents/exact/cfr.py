@@ -1,5 +1,6 @@
 """Discounted counterfactual regret minimisation (Brown and Sandholm, 2019), with alternating updates."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
@@ -8,16 +9,16 @@ import numpy as np
 
 from scat_env import Rules
 from scat_env.arrays import Array
-from scat_env.cards import NUM_RANKS
+from scat_env.cards import MAX_CHOICES, NUM_RANKS
 from scat_env.checks import whole_number
 from scat_env.small_games import game_rules
 from scat_env.surface import count_bits, kernel
 
-from .size import PLAYERS, require_solvable
-from .solution import DEALER, Solution
+from .hands import PLAYERS
+from .nash import DEALER, Solution
 from .strategy import FULL_WEIGHT, Book
-from .tree import PublicTree, Vectors
-from .walks import MOST_ACTIONS, Walker
+from .tree import PublicTree, Vectors, require_solvable
+from .values import Walker
 
 DEFAULT_TARGET = 0.0005
 DEFAULT_ITERATIONS = 2_000
@@ -34,6 +35,7 @@ def solve(
     target: float = DEFAULT_TARGET,
     iterations: int = DEFAULT_ITERATIONS,
     watch: Watcher | None = None,
+    stop: threading.Event | None = None,
 ) -> Solution:
     """Find an equilibrium by discounted counterfactual regret minimisation.
 
@@ -44,6 +46,7 @@ def solve(
         target: Stop once the strategy, as stored, is exploitable by at most this under every upcard.
         iterations: The most for each upcard.
         watch: Called now and then with the upcard, the iterations so far and the exploitability.
+        stop: Once it is set, each upcard that is left gets one iteration, so that the strategy is whole.
 
     Returns:
         The strategy, with the game's value and its bounds.
@@ -53,16 +56,17 @@ def solve(
     whole_number("iterations", iterations, 1)
     if isinstance(target, bool) or not isinstance(target, Real) or not float(target) >= 0:
         raise ValueError(f"target must be a number of at least 0, not {target!r}")
+    stop = stop or threading.Event()
     books, lowest, highest, value, most_iterations = {}, 0.0, 0.0, 0.0, 0
     for upcard in (card for card in rules.deck if card < NUM_RANKS):
         solver = _Solver(PublicTree(rules, DEALER, upcard))
         while True:
-            solver.iterate(min(_CHECK_EVERY, iterations - solver.iterations))
+            solver.iterate(1 if stop.is_set() else min(_CHECK_EVERY, iterations - solver.iterations))
             average = solver.average()
             gap = (average.highest - average.lowest) / PLAYERS * len(rules.deck)
             if watch:
                 watch(upcard, solver.iterations, gap)
-            if gap <= target or solver.iterations == iterations:
+            if gap <= target or solver.iterations == iterations or stop.is_set():
                 break
         books[upcard] = Book.of(solver.walker.tree, average.weights)
         lowest, highest = lowest + average.lowest * rules.suits, highest + average.highest * rules.suits
@@ -84,9 +88,9 @@ class _Average:
 class _Solver:
     def __init__(self, tree: PublicTree) -> None:
         self.walker, self.iterations = Walker(tree), 0
-        self.regrets, self.totals = np.zeros((2, tree.views, MOST_ACTIONS))
+        self.regrets, self.totals = np.zeros((2, tree.views, MAX_CHOICES))
         choices = np.bitwise_count(tree.vectors.legal)[:, None]
-        self.policy = (np.arange(MOST_ACTIONS) < choices) / np.maximum(choices, 1)
+        self.policy = (np.arange(MAX_CHOICES) < choices) / np.maximum(choices, 1)
 
     def iterate(self, count: int) -> None:
         walker = self.walker
@@ -151,5 +155,5 @@ def _add_to_average(
         for place in range(node.size[seat]):
             view, share = node.first_view + place, weight * reach[node.start[seat] + place]
             if share:
-                for slot in range(MOST_ACTIONS):
+                for slot in range(MAX_CHOICES):
                     totals[view, slot] += share * policy[view, slot]

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 
 from scat_env import Rules
+from scat_env.cards import MAX_CHOICES
 from scat_env.runtime.seating import check_can_play, resolve_agent
 from scat_env.small_games import game_rules
 
 from ..mixture import Mixture
-from .questions import Questioner
-from .size import PLAYERS, require_solvable
+from .hands import PLAYERS
+from .queries import CheckedPolicy
 from .strategy import Book, StrategyAgent
-from .tree import PublicTree
-from .walks import MOST_ACTIONS, Walker
+from .tree import PublicTree, require_solvable
+from .values import Walker
 
 _BATCH = 4_096
-_SLOTS = np.arange(MOST_ACTIONS)
+_SLOTS = np.arange(MAX_CHOICES)
 
 
 class BestResponse(StrategyAgent):
@@ -74,29 +75,29 @@ def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int,
     check_can_play(agent, rules)
     # A subclass may draw its members in another way, and is refused as any agent with state is.
     members, weights = (agent.members, agent.weights) if type(agent) is Mixture else ([agent], [1.0])
-    questioners = [Questioner(member, rules) for member in members]
+    policies = [CheckedPolicy(member, rules) for member in members]
     # An agent that reads `view.seat` may play otherwise when the other seat deals.
-    for dealers in [(0, 1)] if all(each.trusted for each in questioners) else [(0,), (1,)]:
+    for dealers in [(0, 1)] if all(each.trusted for each in policies) else [(0,), (1,)]:
         for upcard in rules.deck:
             tree = PublicTree(rules, dealers[0], upcard)
             # Only one member plays a hand, so it is their reach that mixes, and not their moves.
-            walker = play_out(tree, questioners[0])
+            walker = play_out(tree, policies[0])
             walker.reach *= weights[0]
-            for questioner, weight in zip(questioners[1:], weights[1:], strict=True):
-                walker.reach += weight * play_out(tree, questioner).reach
+            for checked, weight in zip(policies[1:], weights[1:], strict=True):
+                walker.reach += weight * play_out(tree, checked).reach
             yield walker, dealers, upcard
 
 
-def play_out(tree: PublicTree, questioner: Questioner) -> Walker:
+def play_out(tree: PublicTree, checked: CheckedPolicy) -> Walker:
     """Go down level by level, so that the agent is asked only where its own play can lead."""
-    walker, policy = Walker(tree), np.zeros((tree.views, MOST_ACTIONS))
+    walker, policy = Walker(tree), np.zeros((tree.views, MAX_CHOICES))
     for level in tree.levels:
         views = tree.views_in(*level)
         reached = (walker.reach[tree.places[views]] > 0) & (tree.vectors.legal[views] != 0)
         asked = views.start + np.flatnonzero(reached)
         for first in range(0, len(asked), _BATCH):
             batch = asked[first : first + _BATCH]
-            policy[batch] = questioner.policy(tree.view_batch(batch))
+            policy[batch] = checked.policy(tree.view_batch(batch))
         for seat in range(PLAYERS):
             walker.spread(seat, policy, level)
     return walker

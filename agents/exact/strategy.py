@@ -28,8 +28,7 @@ from scat_env.surface import (
 )
 
 from ..base import Agent, sample_actions
-from .hands import members_below, place_of
-from .size import PLAYERS
+from .hands import PLAYERS, members_below, place_of
 from .tree import PublicTree
 
 FULL_WEIGHT = np.iinfo(np.uint8).max

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from .changing import CounterAgent, SwitcherAgent
 from .expert import CautiousAgent, ExpertAgent, RecklessAgent
 from .simple import GreedyAgent, RandomAgent
+from .styles import CounterAgent, SwitcherAgent
 
 __all__ = [
     "CautiousAgent",

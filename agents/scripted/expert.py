@@ -39,10 +39,9 @@ from scat_env.surface import (
     without_lowest,
 )
 
+from .base import QuirkyAgent, with_quirks
+from .heuristics import BY_PLAYERS, NAMES, by_name, gift, progress, table_strength
 from .outs import VARIANT_POINTS, foundation, ranks_above, total_excess, variant_outs
-from .quirks import QuirkyAgent, with_quirks
-from .rivals import gift, progress, table_strength
-from .weights import BY_PLAYERS, NAMES, by_name
 
 # The parameters are a set of weights, whether to use it in place of the tuned ones, and the settings.
 _HAS_OWN_WEIGHTS, _CAUTION, _KNOCK_AT, _APPETITE, _STARVE, _FORGETS, _QUIRKS = range(

@@ -28,8 +28,7 @@ from scat_env.surface import (
     without_lowest,
 )
 
-from .base import ScriptedAgent
-from .quirks import QuirkyAgent, with_quirks
+from .base import QuirkyAgent, ScriptedAgent, with_quirks
 
 _POINTS_SPAN = 16  # more than any card's points, so that they only break ties
 _KNOCK_AT, _KNOCK_DRIFT, _APPETITE, _QUIRKS = range(4)

@@ -1,6 +1,6 @@
-"""Search over the hidden cards: the `search` agent, and the sampler that it stands on."""
+"""Search over the hidden cards: determinization, local best response, and the agent `search`."""
 
 from .agent import SearchAgent
-from .worlds import sample_state, sample_states
+from .determinization import sample_state, sample_states
 
 __all__ = ["SearchAgent", "sample_state", "sample_states"]

@@ -1,45 +1,32 @@
-"""The `search` agent: it second-guesses its prior by playing each move out in many sampled games."""
+"""The `search` agent: it improves on its prior by playing each move out, in deals drawn from its belief."""
 
-import copy
-import math
-import numbers
 from typing import Any
 
 import numpy as np
 
-from scat_env import Rules, View, ViewBatch
+from scat_env import Rules, ViewBatch
 from scat_env.arrays import Array
-from scat_env.checks import one_of, whole_number
-from scat_env.contracts import Graded, Promise, abilities
-from scat_env.runtime.seating import check_can_play, compiled_policy_of, policy_structs
-from scat_env.runtime.stalemate import STALEMATE, StalemateWatch
-from scat_env.runtime.view import views_at
-from scat_env.surface import NOBODY, TABLE, play_rows
+from scat_env.checks import one_of, real_number, whole_number
+from scat_env.contracts import Promise, abilities
 
 from ..base import Agent, UnknownProbabilities
-from ..beliefs.improving import Improver
-from ..beliefs.model import RivalModel
-from .worlds import batched_agent, sample_tables
+from ..beliefs.action_values import MAX_BUDGET
+from ..beliefs.filter import RivalModel
+from .local_response import FEWEST_ROLLOUTS, LocalResponse
 
-MAX_BUDGET = 1_000_000
+_DAMPING, _MOST_DAMPING = 0.005, 1e9
 _LEAST_CHANCE = 1e-3  # a move that a mixing prior plays more rarely is not tried
-# A move replaces the prior's when it leads by this many standard errors, and more for each unit of
-# log-odds by which the prior disagrees. The best of several noisy means is too often just the luckiest.
-_LEAD, _LEAD_PER_LOG_ODDS = 1.0, 0.2
-_FEWEST_WORLDS = 2
-_METHODS = ("overrule", "beliefs")
-_DAMPING = 0.005
 
 
 class SearchAgent(Agent):
-    """Samples the hidden cards, plays each candidate move out, and overrules its prior on a clear lead.
+    """Takes one step of policy improvement from its prior, against rivals that it assumes play like that.
 
     Args:
-        prior: A built-in agent or a trained network, or its name. It plays every seat in the rollouts.
-        budget: The number of rollouts for each move. With beliefs, the most for each candidate.
-        method: `"overrule"`, or `"beliefs"`, which searches over the chance of each hand and then takes
-            a damped step from the prior: its policy is `prior * exp(value / damping)`.
-        damping: For beliefs, in lives (default 0.005). A larger one stays closer to the prior.
+        prior: An agent or a spec, whose probabilities follow from its view. It plays the rollouts.
+        budget: The most rollouts for each candidate move.
+        method: With `"beliefs"`, the policy is `prior * exp(value / damping)`. `"overrule"` has no damping:
+            it plays the best move wherever that leads the prior's by more than the rollouts' noise.
+        damping: In lives (default 0.005). A larger one stays closer to the prior.
     """
 
     name = "search"
@@ -49,96 +36,33 @@ class SearchAgent(Agent):
         self,
         prior: Any = "champion",
         budget: int = 2_000,
-        method: str = "overrule",
+        method: str = "beliefs",
         damping: float | None = None,
     ) -> None:
-        self.budget = whole_number("budget", budget, 8, MAX_BUDGET)
-        self.method = one_of("method", method, _METHODS)
-        self.prior = self._model = batched_agent(prior)
-        self._graded = isinstance(self.prior, Graded)
-        if self._graded:  # a network's doubts say which moves to try, and what rivals may hold
-            self._model = copy.copy(self.prior)
-            self._model.temperature = 1.0
-        self.promises = abilities(self.prior).promises & Promise.THREAD_SAFE
-        self.improver = None
-        if self.method == "beliefs":
-            model = RivalModel(self.prior)
-            self.improver = Improver(model, model, self.budget, _checked_damping(damping), _LEAST_CHANCE)
-        elif damping is not None:
+        self.budget = whole_number("budget", budget, FEWEST_ROLLOUTS, MAX_BUDGET)
+        self.method = one_of("method", method, ("beliefs", "overrule"))
+        if damping is None:
+            damping = _DAMPING if self.method == "beliefs" else 0.0
+        elif self.method != "beliefs":
             raise ValueError("damping is only for method=beliefs")
+        model, damping = RivalModel(prior), real_number("damping", damping, 0, _MOST_DAMPING)
+        self.prior = model.agent
+        self.response = LocalResponse(model, model, self.budget, damping, _LEAST_CHANCE)
+        self.promises = abilities(self.prior).promises & Promise.THREAD_SAFE
 
     def check_rules(self, rules: Rules) -> None:
-        check_can_play(self.prior, rules)
-        if self.improver:
-            self.improver.prior.player(rules)  # refuses a prior whose play cannot be known
+        self.response.prior.player(rules)  # refuses a prior whose play cannot be known
 
     def action_probabilities_batch(self, views: ViewBatch) -> Array:
         raise UnknownProbabilities("search draws its own samples, so its action probabilities are not known")
 
     def act_batch(self, views: ViewBatch) -> Array:
-        if self.improver:
-            rngs = map(np.random.default_rng, views.chances.copy().view(np.uint64))
-            return np.array(list(map(self.improver.choose, views, rngs)), np.int64)
-        actions = np.array(self.prior.act_batch(views))
-        chances = self._model.action_probabilities_batch(views)
-        worth_trying = chances >= _LEAST_CHANCE if self._graded else views.masks()
-        worth_trying[np.arange(len(views)), actions] = True
-        for row in np.flatnonzero(worth_trying.sum(axis=1) > 1).tolist():
-            rng = np.random.default_rng(views.chances[row].view(np.uint64))
-            moves = np.flatnonzero(worth_trying[row])
-            worlds = sample_tables(
-                views[row], rng, max(self.budget // len(moves), _FEWEST_WORLDS), self._model
-            )
-            returns = self._roll_out(views[row], moves, *worlds)
-            actions[row] = moves[_best(returns, chances[row, moves], moves.searchsorted(actions[row]))]
-        return actions
+        rngs = map(np.random.default_rng, views.chances.copy().view(np.uint64))
+        return np.array(list(map(self.response.choose, views, rngs)), np.int64)
 
-    def _roll_out(self, view: View, moves: Array, tables: Array, logs: Array) -> Array:
-        """`[move, world]` is the seat's return. Every move meets the same cards."""
-        worlds = len(tables)
-        tables["callers"] = 1 << view.seat  # so that play stops when this seat goes out
-        if view.rules.hands:  # each hand of a series is played for itself
-            tables["public"]["rules"]["hands"] = view.hands + 1
-        tables, logs = np.tile(tables.view(np.uint8), len(moves)).view(TABLE), np.tile(logs, (len(moves), 1))
-        compiled, watch = compiled_policy_of(self.prior), StalemateWatch()
-        public, policies = tables["public"], policy_structs([compiled])
-        rows, actions, returns = np.arange(len(tables)), moves.repeat(worlds), np.zeros(len(tables))
-        while len(rows):
-            if play_rows(tables, logs, policies, rows, actions) >= 0:
-                raise ValueError(f"the prior, {self.prior.name}, chose an illegal move")
-            if watch.is_stuck(tables):
-                raise ValueError(STALEMATE)
-            movers = public["to_move"][rows].astype(np.int64)
-            going = (movers != NOBODY) & (public["in_game"][rows] >> view.seat & 1 == 1)
-            # The rest of a match is better judged by a network's critic than played.
-            judged = going & (public["hands"][rows] > view.hands) & (movers == view.seat)
-            if getattr(self.prior, "has_critic", False) and judged.any():
-                returns[rows[judged]] = self.prior.values(
-                    views_at(view.rules, tables, logs, rows[judged], movers[judged])
-                )
-                going &= ~judged
-            rows = rows[going]
-            if len(rows):
-                views = views_at(view.rules, tables, logs, rows, movers[going])
-                actions = np.asarray(self.prior.act_batch(views), np.int64)
-        return (returns + tables["seats"]["unpaid"][:, view.seat]).reshape(len(moves), worlds)
-
-
-def _checked_damping(damping: Any) -> float:
-    if damping is None:
-        return _DAMPING
-    if (
-        isinstance(damping, bool)
-        or not isinstance(damping, numbers.Real)
-        or not 0 <= float(damping) < math.inf
-    ):
-        raise ValueError(f"damping must be a number of at least 0, not {damping!r}")
-    return float(damping)
-
-
-def _best(returns: Array, chances: Array, usual: int) -> int:
-    gains = returns - returns[usual]
-    errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
-    log_chances = np.log(np.maximum(chances, _LEAST_CHANCE))
-    leads = gains.mean(axis=1) - errors * (_LEAD + _LEAD_PER_LOG_ODDS * (log_chances[usual] - log_chances))
-    return int(leads.argmax()) if leads.max() > 0 else usual
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "improver" in state:  # as earlier releases stored it
+            improver = state.pop("improver")
+            settings = state["prior"], state["budget"], state["method"], improver and improver.damping
+            state["response"] = SearchAgent(*settings).response
+        vars(self).update(state)

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ..exact.size import count_information_states
+from ..exact.tree import count_information_states
 from ..reports.text import printable
 from ..utils.files import write_atomically
 from .config import Config, EvaluationConfig

@@ -19,7 +19,7 @@ from scat_env.runtime.seating import AGENT_FAULTS, AgentError, check_can_play
 from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, reward_unit
 from ..exact import exploitability
-from ..exact.size import require_solvable
+from ..exact.tree import require_solvable
 from ..learners import Task
 from ..learners.contract import Diverged, Misconduct
 from ..learners.registry import learner_class, make_learner

@@ -29,10 +29,18 @@ _WHY_NOT = "scat/not_saved.txt"
 # Where the classes and functions that stored pickles name are now. A row is for a module, or `module:name`.
 RENAMED = {
     "scat_agents.adaptive": "scat_agents.zoo.adaptive",
+    "scat_agents.beliefs.asking": "scat_agents.beliefs.filter",
+    "scat_agents.beliefs.holdings": "scat_agents.beliefs.posterior",
+    "scat_agents.beliefs.improving:Improver": "scat_agents.search.local_response:LocalResponse",
+    "scat_agents.beliefs.model": "scat_agents.beliefs.filter",
+    "scat_agents.beliefs.values": "scat_agents.beliefs.action_values",
     "scat_agents.evaluation.comparing": "scat_agents.evaluation.comparison",
+    "scat_agents.exact.questions:Questioner": "scat_agents.exact.queries:CheckedPolicy",
+    "scat_agents.exact.solution": "scat_agents.exact.nash",
     "scat_agents.exact.solver": "scat_agents.exact.cfr",
     "scat_agents.loading": "scat_agents.registry",
     "scat_agents.networks.mlps:SparseLinear": "torch.nn:Linear",
+    "scat_agents.scripted.changing": "scat_agents.scripted.styles",
     "scat_env.fronts.aec": "scat_env.envs.aec",
     "scat_env.fronts.all_seats": "scat_env.envs.all_seats",
     "scat_env.fronts.sb3": "scat_env.envs.sb3",

@@ -9,7 +9,7 @@ import pytest
 from scat_agents import load, sample_state, sample_states
 from scat_agents.beliefs import RivalModel, belief, move_values
 from scat_agents.beliefs.endgame import solve_endgame
-from scat_agents.exact.questions import Questioner
+from scat_agents.exact.queries import CheckedPolicy
 from scat_agents.exact.response import play_out
 from scat_agents.exact.tree import PublicTree
 from scat_env import DRAW_STOCK, KNOCK, PASS, SMALL_GAMES, THROW_DOWN, AgentError, Game, Rules, score
@@ -33,7 +33,7 @@ def positions(rules, agent, seed, knock_from=0):
 def test_beliefs_and_values_are_the_exact_solvers(game, agent):
     rules, model, rng = SMALL_GAMES[game], RivalModel(agent, noise=0), np.random.default_rng(0)
     tree = PublicTree(rules, 0, rules.deck[1])
-    walker, nodes, compared = play_out(tree, Questioner(model.agent, rules)), tree.vectors.nodes, 0
+    walker, nodes, compared = play_out(tree, CheckedPolicy(model.agent, rules)), tree.vectors.nodes, 0
     player, playable = model.player(rules), np.flatnonzero(tree.vectors.legal)
     policy = np.zeros((tree.views, 4))
     policy[playable] = player.policy(tree.view_batch(playable))

@@ -10,10 +10,9 @@ from plain_response import best_value, deals
 from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import best_response, exploitability
-from scat_agents.exact.questions import Questioner
+from scat_agents.exact.queries import CheckedPolicy
 from scat_agents.exact.response import play_out
-from scat_agents.exact.size import count_information_states
-from scat_agents.exact.tree import PublicTree
+from scat_agents.exact.tree import PublicTree, count_information_states
 from scat_env import NUM_ACTIONS, SMALL_GAMES, Rules, parse_card
 
 TINY = SMALL_GAMES["tiny"]
@@ -51,7 +50,7 @@ class Arbitrary:
 )
 def test_it_matches_a_brute_force_response_that_recalls_everything(options, upcard, dealer):
     rules, upcard, agent = Rules(episode="hand", **options), parse_card(upcard), Arbitrary()
-    walker = play_out(PublicTree(rules, dealer, upcard), Questioner(agent, rules))
+    walker = play_out(PublicTree(rules, dealer, upcard), CheckedPolicy(agent, rules))
     for seat in (0, 1):
         expected = best_value(deals(rules, dealer, upcard), seat, agent, {})
         assert walker.value(seat) == pytest.approx(expected, abs=1e-12)
@@ -60,7 +59,7 @@ def test_it_matches_a_brute_force_response_that_recalls_everything(options, upca
 def test_a_showdown_among_many_hands_matches_a_count_of_all_pairs():
     rules = Rules(ranks="A 2 9 10 K", suits=4, max_turns=1, episode="hand")
     tree = PublicTree(rules, 1, parse_card("9H"))
-    walker = play_out(tree, Questioner(load("random"), rules))
+    walker = play_out(tree, CheckedPolicy(load("random"), rules))
     nodes, order, standings = tree.vectors.nodes, tree.vectors.order, tree.vectors.standings
     walker.value(0)
     for node in nodes[nodes["mover"] < 0][::7]:

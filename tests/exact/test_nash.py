@@ -8,7 +8,7 @@ import pytest
 
 from scat_agents import Agent, load
 from scat_agents.evaluation import evaluate
-from scat_agents.exact import Solution, exploitability, solution, solve
+from scat_agents.exact import Solution, exploitability, nash, solve
 from scat_agents.exact.nash import packaged_solution
 from scat_env import SMALL_GAMES, Rules
 
@@ -97,7 +97,7 @@ def test_nash_plays_at_a_gymnasium_table_through_dealt_31s():
 def test_a_damaged_or_newer_file_is_refused(solved, tmp_path, monkeypatch):
     file = tmp_path / "solved.safetensors"
     with monkeypatch.context() as patch:
-        patch.setattr(solution, "SOLUTION_FORMAT", 2)
+        patch.setattr(nash, "SOLUTION_FORMAT", 2)
         solved.save(file)
     with pytest.raises(ValueError, match="has format 2"):
         Solution.load(file)

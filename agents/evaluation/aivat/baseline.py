@@ -30,7 +30,7 @@ from scat_env.surface import (
     stack_card,
 )
 
-from ...beliefs.stepping import stock_of
+from ...beliefs.rollouts import stock_of
 from ...scripted import ExpertAgent
 from .imaginary_observations import imagine, new_pasts
 

@@ -16,7 +16,7 @@ from ...base import sample_actions
 from ...exact.strategy import StrategyAgent
 from ...logits import LogitsAgent
 from ...scripted import SwitcherAgent
-from ...scripted.quirks import QuirkyAgent
+from ...scripted.base import QuirkyAgent
 
 
 def samples_its_probabilities(agent: Any) -> bool:

@@ -12,16 +12,16 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES, members
 from scat_env.surface import log_of
 
-from ...exact.questions import Questioner
+from ...exact.hands import PLAYERS
+from ...exact.queries import CheckedPolicy
 from ...exact.response import play_out
-from ...exact.size import PLAYERS
 from ...exact.tree import PublicTree
-from ...exact.walks import Walker
+from ...exact.values import Walker
 
 TREMBLE = 1e-6  # explains a move that the model never makes, and changes no value that is shown
 
 
-class _Trembling(Questioner):
+class _Trembling(CheckedPolicy):
     def policy(self, views: ViewBatch) -> Array:
         choices = views.masks().sum(axis=1, keepdims=True)
         return (1 - TREMBLE) * super().policy(views) + TREMBLE * (np.arange(MAX_CHOICES) < choices) / choices
@@ -31,7 +31,7 @@ class ExactValues:
     """Against a rival that plays as the agent `model` does."""
 
     def __init__(self, model: Any, rules: Rules) -> None:
-        self._rules, self._questioners = rules, (Questioner(model, rules), _Trembling(model, rules))
+        self._rules, self._questioners = rules, (CheckedPolicy(model, rules), _Trembling(model, rules))
         self._solved = functools.lru_cache(maxsize=len(self._questioners))(self._solve)
 
     def of(self, views: Sequence[View]) -> Iterator[tuple[int, Array]]:
@@ -50,7 +50,7 @@ class ExactValues:
         """One tree serves both dealers, unless the model may read its seat's number."""
         return 0 if self._questioners[0].trusted else view.dealer
 
-    def _solve(self, dealer: int, upcard: int, questioner: Questioner) -> Walker:
+    def _solve(self, dealer: int, upcard: int, questioner: CheckedPolicy) -> Walker:
         walker = play_out(PublicTree(self._rules, dealer, upcard), questioner)
         for seat in range(PLAYERS):
             walker.value(seat)

@@ -12,8 +12,8 @@ from scat_env.checks import whole_number
 from scat_env.runtime.seating import agent_name
 
 from ...beliefs import MoveValues, RivalModel, move_values
-from ...beliefs.values import MAX_BUDGET
-from ...exact.size import require_solvable
+from ...beliefs.action_values import MAX_BUDGET
+from ...exact.tree import require_solvable
 from ...registry import load
 from ...scripted import BY_NAME
 from ...utils.seeds import first_stream

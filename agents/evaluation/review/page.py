@@ -10,7 +10,7 @@ from scat_env.records.replaying import replay
 from scat_env.render.words import deed, pennies_text, phrase_text, seat_names, showdown_phrases
 
 from ...beliefs import Belief, belief
-from ...exact.questions import Questioner
+from ...exact.queries import CheckedPolicy
 from ...reports.files import page_text
 from ...reports.text import printable
 from .costs import Decision
@@ -115,10 +115,10 @@ def _policy(agent: Any, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
     """Whose probabilities the page shows, and those: the agent's own if it states them."""
     if agent is not None and abilities(agent).described_by in _STATING:
         with contextlib.suppress(AgentError):
-            questioner = Questioner(agent, judge.rules)
+            questioner = CheckedPolicy(agent, judge.rules)
             return printable(questioner.name), questioner.policy(views)
     strong = first_able(judge.rules, "nash", STRONG_RIVAL)
-    return strong.name, Questioner(strong, judge.rules).policy(views)
+    return strong.name, CheckedPolicy(strong, judge.rules).policy(views)
 
 
 def _belief(held: Belief, seat: int) -> dict[str, Any]:

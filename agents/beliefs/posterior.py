@@ -1,4 +1,4 @@
-"""What the rivals hold, given one seat's view."""
+"""The posterior over the rivals' hands, given one seat's view: exact heads-up, and else sampled."""
 
 from collections import defaultdict
 from typing import Any
@@ -12,9 +12,7 @@ from scat_env.checks import whole_number
 from scat_env.runtime.view import points
 from scat_env.surface import kernel
 
-from .asking import card_set
-from .model import RivalModel, Weighted, as_model
-from .past import public_past, score_all
+from .filter import HandFilter, Weighted, as_model, card_set, public_past, score_all
 
 SAMPLES = 1_000
 MAX_SAMPLES = 1_000_000
@@ -100,7 +98,7 @@ def require_view(view: Any) -> None:
         raise ValueError("the game is over, so no cards are hidden")
 
 
-def belief_from(view: View, model: RivalModel, samples: int, rng: np.random.Generator) -> Belief:
+def belief_from(view: View, model: HandFilter, samples: int, rng: np.random.Generator) -> Belief:
     rivals = tuple(seat for seat, playing in enumerate(view.in_game) if playing and seat != view.seat)
     own = card_set(view.hand)
     deals = np.zeros((1, view.rules.num_players), np.int64)
@@ -149,11 +147,8 @@ def _breadth(weights: Array) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if len(weights) else 0.0
 
 
-def _no_fit(model: RivalModel) -> NoHandFits:
-    return NoHandFits(
-        f"no cards fit the rivals' moves if they play like {model.name} with noise={model.noise:g}; "
-        "raise the noise, or the samples"
-    )
+def _no_fit(model: HandFilter) -> NoHandFits:
+    return NoHandFits(f"no cards fit the rivals' moves; {model.advice}")
 
 
 def _systematic(weights: Array, count: int, rng: np.random.Generator) -> Array:

@@ -11,8 +11,8 @@ from scat_env.arrays import Array
 from scat_env.checks import whole_number
 
 from .endgame import is_small, solve_endgame
-from .holdings import SAMPLES, Belief, belief_from, require_view
-from .model import RivalModel, as_model
+from .filter import RivalModel, as_model
+from .posterior import SAMPLES, Belief, belief_from, require_view
 from .rollouts import roll_out
 
 MAX_BUDGET = 1_000_000

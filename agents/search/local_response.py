@@ -1,20 +1,21 @@
-"""One step of policy improvement at the table: the prior, tilted by each move's value over the beliefs."""
+"""Local best response: one step of policy improvement over the beliefs, and an estimate of what it gains."""
 
 import copy
 
 import numpy as np
 
-from scat_env import View
+from scat_env import Game, View
 from scat_env.arrays import Array
 from scat_env.contracts import Graded
 from scat_env.runtime.threads import leave_if_abandoned
 from scat_env.surface import batch_of_one
 
-from .endgame import is_small, solve_endgame
-from .holdings import SAMPLES, Belief, NoHandFits, belief_from
-from .model import RivalModel
-from .rollouts import roll_out
+from ..beliefs.endgame import is_small, solve_endgame
+from ..beliefs.filter import Player, RivalModel, card_set
+from ..beliefs.posterior import SAMPLES, Belief, NoHandFits, belief_from
+from ..beliefs.rollouts import roll_out
 
+FEWEST_ROLLOUTS = 8  # for a budget
 _FIRST_ROLLOUTS = 48
 _DROP_AT = 2.0  # standard errors behind the leader
 _RARE_LOGIT = 7.0  # a move so far behind is sampled once in a thousand times
@@ -23,9 +24,11 @@ _UNSEEN_SQUARES = 1.0  # as if one rollout had differed by a life, since a few m
 _DAMPING_FOR_NOISE = 4.0
 _LEAST_DAMPING = 1e-9  # the prior still breaks ties
 _FLOOR = 0.02  # the chance given to a move that a prior without logits never plays
+_FEWEST_TO_JUDGE = 200  # rollouts, for a move that was chosen
+_CHOOSING_FOR_JUDGING = 4  # the ratio of their rollouts
 
 
-class Improver:
+class LocalResponse:
     """Its policy is `prior * exp(value / damping)`, with values in lives against rivals like `rival`.
 
     It samples from that if the prior mixes its moves, and else plays the likeliest. A move gets at most
@@ -85,3 +88,65 @@ class Improver:
             close = scores.max() - scores < _DROP_AT * errors + slack
             moves, leanings, returns = moves[close], leanings[close], returns[close]
         return moves, leanings + returns.mean(axis=1) / damping
+
+
+def play_hand(
+    game: Game, seat: int, response: LocalResponse, rival: RivalModel, rng: np.random.Generator
+) -> float:
+    """Finish the game, with `rival`, which has no noise, in the other seats. Returns the gain over the prior.
+
+    A policy's lead over its prior is the expected sum, along its own hands, of the prior's advantage for each
+    move that it makes. Each term is estimated afresh after the move is chosen, so the luck that made a move
+    look good is not counted: the estimate has no bias, and little of the cards' luck.
+    """
+    own, other = response.prior.player(game.rules), rival.player(game.rules)
+    responds = response.rival is rival and not response.damping
+    rollouts = max(response.budget // _CHOOSING_FOR_JUDGING, _FEWEST_TO_JUDGE)
+    gain, solved = 0.0, False
+    while game.to_move is not None:
+        leave_if_abandoned()
+        view = game.view(game.to_move)
+        if view.seat != seat or len(view.legal_actions) == 1:
+            game.step((own if view.seat == seat else other).act(batch_of_one(view))[0])
+            continue
+        usual = own.policy_at(view)
+        belief = _exact_belief(view, rival, rng) if responds else None
+        if belief and (solved or is_small(belief)):
+            # It plays perfectly from here on, so all that it has yet to gain is known at once.
+            endgame = solve_endgame(belief, own, other)
+            gain += 0 if solved else endgame.best.max() - usual @ endgame.usual
+            action, solved = view.legal_actions[endgame.best.argmax()], True
+        else:
+            action = response.choose(view, rng)
+            change = (np.array(view.legal_actions) == action) - usual
+            if change.any() and not solved:
+                belief = belief or _exact_belief(view, rival, rng)
+                gain += _worth(game, view, belief, change, (own, other), rollouts, rng)
+        game.step(action)
+    return float(gain)
+
+
+def _exact_belief(view: View, rival: RivalModel, rng: np.random.Generator) -> Belief | None:
+    try:
+        return belief_from(view, rival, 1, rng) if sum(view.in_game) == 2 else None
+    except NoHandFits:  # a network in torch may round a near tie one way alone, and another in a batch
+        return None
+
+
+def _worth(
+    game: Game,
+    view: View,
+    belief: Belief | None,
+    change: Array,
+    players: tuple[Player, Player],
+    rollouts: int,
+    rng: np.random.Generator,
+) -> float:
+    """What a `change` in the moves' chances is worth. Without an exact belief, the real cards serve."""
+    if belief and is_small(belief):
+        return float(change @ solve_endgame(belief, *players).usual)
+    deals = (
+        belief.sample(rollouts, rng) if belief else np.tile(list(map(card_set, game.cards)), (rollouts, 1))
+    )
+    moves = np.array(view.legal_actions)[change != 0]
+    return float(change[change != 0] @ roll_out(view, deals, moves, *players, rng).mean(axis=1))

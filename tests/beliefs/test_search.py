@@ -1,16 +1,25 @@
 """The sampler gives games that fit a view, and the search agent cannot peek."""
 
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-import scat_agents
-from scat_agents import sample_state, sample_states
+from scat_agents import load, sample_state, sample_states
 from scat_agents.evaluation import evaluate
 from scat_agents.search import SearchAgent
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, Game, Rules, ViewBatch, parse_card, score
+
+VARIANTS = [
+    {},
+    {"num_players": 9, "lives": 1, "free_ride": False},
+    {"num_players": 3, "throw_down": True, "min_knock": 19, "stand_pat": True},
+    {"num_players": 3, "ranks": "A 2 9 10", "stock_out": "reshuffle", "max_turns": 40},
+    {"ranks": "A 2 9 10", "suits": 3, "stock_out": "redeal", "episode": "series", "hands": 2},
+]
 
 
 def views_of_random_games(rules, games, knock_chance=0.05):
@@ -25,15 +34,7 @@ def views_of_random_games(rules, games, knock_chance=0.05):
 
 
 @pytest.mark.parametrize("model", [None, "greedy"])
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"num_players": 9, "lives": 1, "free_ride": False},
-        {"num_players": 3, "throw_down": True, "min_knock": 19, "stand_pat": True},
-        {"num_players": 3, "ranks": "A 2 9 10", "stock_out": "reshuffle", "max_turns": 40},
-    ],
-)
+@pytest.mark.parametrize("options", VARIANTS)
 def test_a_sampled_game_shows_the_same_view_and_plays_on(options, model):
     rules, rng, checked = Rules(**options), np.random.default_rng(1), 0
     for _, view in views_of_random_games(rules, 2):
@@ -74,6 +75,14 @@ def test_without_a_model_every_possible_hand_is_equally_likely():
     assert chisquare(list(counts.values())).pvalue > 0.001
 
 
+def test_among_several_rivals_each_unseen_card_is_as_likely_in_any_hand():
+    view = Game(Rules(num_players=4, ranks="2 3 4 5"), seed=0).view(0)
+    games = sample_states(view, np.random.default_rng(0), 1200)
+    for seat in (1, 3):
+        counts = Counter(card for game in games for card in game.cards[seat])
+        assert len(counts) == 12 and chisquare(list(counts.values())).pvalue > 0.001
+
+
 def test_the_holder_of_a_dealt_31_has_it_in_every_sample():
     game = Game(seed=0, options={"deck": ["AS", "2H", "KS", "3H", "QS", "4H"], "dealer": 1})
     assert game.legal_actions == (PASS,)
@@ -111,16 +120,61 @@ def test_neither_the_sampler_nor_search_can_peek():
     assert len(set(agent.act_batch(ViewBatch.of(views)))) == 1
 
 
-def test_search_improves_a_weak_prior():
-    result = evaluate("search:prior=random,budget=200", "random", games=200)
-    assert result.ci95[0] > 0
+@pytest.mark.parametrize("method", ["beliefs", "overrule"])
+def test_search_beats_its_prior(method):
+    assert evaluate(f"search:prior=greedy,method={method}", "greedy", "tiny", games=300).ci95[0] > 0.1
 
 
-def test_bad_input():
+def test_rollouts_improve_a_weak_prior():
+    rules = Rules(ranks="A 5 6 9 K", episode="hand")
+    assert evaluate("search:prior=random,budget=48", "random", rules, games=80).ci95[0] > 0
+
+
+@pytest.mark.parametrize("options", VARIANTS)
+def test_search_finishes_any_game(options):
+    rules = Rules(**options | {"lives": 1, "free_ride": False})
+    agent, rival, game = load("search:prior=greedy,budget=8"), load("expert"), Game(rules, 0)
+    while game.to_move is not None:
+        game.step((rival if game.to_move else agent).act(game.view(game.to_move)))
+    assert sum(game.returns) == pytest.approx(0)
+
+
+def test_scripted_rivals_need_neither_search_nor_the_solver_and_those_need_no_torch():
+    code = """
+import sys, gymnasium, scat_env
+gymnasium.make("ScatHand-v0", opponents="greedy").reset(seed=0)
+assert not {"scat_agents.search", "scat_agents.beliefs", "scat_agents.exact"} & set(sys.modules)
+import scat_agents.search, scat_agents.exact
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_heavy_damping_leaves_the_prior_as_it_is():
+    rules, prior = Rules(ranks="A 5 6 9 K", episode="hand", throw_down=True, num_players=3), load("greedy")
+    assert evaluate("search:prior=greedy,damping=10", prior, rules, games=9).mean_reward == (pytest.approx(0))
+    view = (game := Game(Rules(ranks="A 5 6 9 K"), 0)).view(game.to_move)
+    mixing = load("search:prior=random,damping=10,budget=8")
+    assert {mixing.act(view) for _ in range(20)} == set(view.legal_actions)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("budget=0", "budget must be a whole number"),
+        ("method=belief", "did you mean 'beliefs'"),
+        ("method=overrule,damping=0.1", "only for method=beliefs"),
+        ("damping=-1", "damping must be a number"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(settings, message):
+    with pytest.raises(ValueError, match=message):
+        load(f"search:prior=greedy,{settings}")
+
+
+def test_a_finished_game_has_nothing_to_sample():
     game = Game(Rules(episode="hand"), seed=0)
     while game.to_move is not None:
         game.step(game.legal_actions[-1])
     with pytest.raises(ValueError, match="the game is over"):
         sample_state(game.view(0), np.random.default_rng(0))
-    with pytest.raises(ValueError, match="budget must be a whole number"):
-        scat_agents.load("search:budget=0")

@@ -12,21 +12,25 @@ import numpy as np
 
 from scat_env import NUM_ACTIONS, AgentError, Game, Population, Rules, View, ViewBatch, action_text
 from scat_env.arrays import Array
-from scat_env.cards import parse_action
+from scat_env.cards import MAX_CHOICES, parse_action
 from scat_env.contracts import Method, Promise, Resettable, abilities, all_promise
 from scat_env.runtime.seating import agent_name
 from scat_env.surface import count_bits, kernel, nth_member, structs_of
 
 from ..base import Agent, UnknownProbabilities
-from .walks import MOST_ACTIONS
 
 _TRIAL_HANDS = 64
 _ROUNDING = 1e-5  # allows for probabilities in single precision
 _STRAY = 1e-9  # what a mask that is not quite minus infinity leaves on illegal actions
 
 
-class Questioner:
-    """An agent that does not promise to be pure is watched in trial hands, and asked everything twice."""
+class CheckedPolicy:
+    """An agent's policy under these rules. Raises AgentError unless that follows from the view alone.
+
+    An agent that does not promise to be pure is watched in trial hands, and asked everything twice.
+    """
+
+    refusal = "has no exact best response"
 
     def __init__(self, agent: Any, rules: Rules) -> None:
         self.name = agent_name(agent)
@@ -36,9 +40,9 @@ class Questioner:
         self._method = able.described_by
         self._rng = np.random.default_rng(0)
         if able.moves_by is Method.STATEFUL:
-            raise self._refusal("it keeps state")
+            raise self._refused("it keeps state")
         if isinstance(agent, Population):
-            raise self._refusal(
+            raise self._refused(
                 "it is a population; for single hands, a scat_agents.Mixture is the same rival"
             )
         # As at a table: an agent that decides in batches has no state, and any other gets a copy.
@@ -51,7 +55,7 @@ class Questioner:
     def policy(self, views: ViewBatch) -> Array:
         """For each view, the probability of each legal action in turn."""
         answers = self._guarded(self._ask, views, False)
-        policy = np.zeros((len(views), MOST_ACTIONS))
+        policy = np.zeros((len(views), MAX_CHOICES))
         invalid = _pick_legal(structs_of(views), answers, policy)
         if invalid >= 0:
             raise self._invalid(views[invalid], answers[invalid])
@@ -84,13 +88,13 @@ class Questioner:
         if changed.any():
             hint = "; if it plays at random, give its class action_probabilities(view)"
             stated = self._method in (Method.BATCH_PROBABILITIES, Method.PROBABILITIES)
-            raise self._refusal(
+            raise self._refused(
                 f"it gave two answers at {views[int(changed.argmax())]}{'' if stated else hint}"
             )
 
     def _require_same_state(self) -> None:
         if self._state is not None and _state_of(self._agent) != self._state:
-            raise self._refusal("it keeps state: its attributes change as it plays")
+            raise self._refused("it keeps state: its attributes change as it plays")
 
     def _watch_trial_hands(self, rules: Rules) -> None:
         """State that only `act` or `reset` changes would not show in `action_probabilities` alone."""
@@ -105,7 +109,7 @@ class Questioner:
                 )
                 action = parse_action(self._agent.act(view))
                 if stated is not None and stated[action] == 0:
-                    raise self._refusal(
+                    raise self._refused(
                         f"it chose to {action_text(action)} at {view}, but gives that no chance"
                     )
                 self._require_same_state()
@@ -119,13 +123,13 @@ class Questioner:
         except AgentError:
             raise
         except UnknownProbabilities as error:
-            raise self._refusal(str(error)) from error
+            raise self._refused(str(error)) from error
         except Exception as error:
             raise AgentError(f"agent {self.name!r} failed when asked for its move: {error!r}") from error
 
-    def _refusal(self, reason: str) -> AgentError:
+    def _refused(self, reason: str) -> AgentError:
         return AgentError(
-            f"agent {self.name!r} has no exact best response, as its action probabilities do not follow "
+            f"agent {self.name!r} {self.refusal}, as its action probabilities do not follow "
             f"from its view alone: {reason}. `scat exploit AGENT` trains an exploiter of any agent"
         )
 

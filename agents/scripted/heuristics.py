@@ -1,7 +1,14 @@
-"""What the rivals' moves say about their hands. Strengths are in points."""
+"""The expert's weights, and what they make of the rivals' moves. Strengths are in points."""
 
+from typing import Any
+
+import numpy as np
+from numba import from_dtype
+from numba.extending import intrinsic
+
+from scat_env.arrays import Array
 from scat_env.cards import NUM_RANKS, NUM_SUITS
-from scat_env.rules import MAX_SCORE
+from scat_env.rules import MAX_PLAYERS, MAX_SCORE
 from scat_env.surface import (
     HALVES_PER_POINT,
     NO_CARD,
@@ -13,11 +20,16 @@ from scat_env.surface import (
     ranks_in,
     rule,
     shared_rule,
+    struct,
     suit_best,
     suit_score,
     suit_total,
 )
 
+from .tuned import TABLE_SIZES, TUNED
+
+NAMES = tuple(TUNED)
+_WEIGHTS = from_dtype(struct(**dict.fromkeys(NAMES, "f8")))
 # Features are measured from a typical value, so that a weight can be tuned without moving the rest.
 _TYPICAL_CARD = 7
 _TYPICAL_SUIT = 70  # unseen points
@@ -91,3 +103,22 @@ def gift(weights: Struct, rival: Struct, card: int) -> float:
     interest -= weights.gift_passed * suit_best(rival.passed, suit)
     interest -= weights.gift_threw * suit_best(rival.threw, suit)
     return size * max(interest, weights.gift_least)
+
+
+def _interpolated(players: int) -> list[float]:
+    # Play changes less with each added seat, so the scale is 1 / players.
+    return [np.interp(-1 / max(players, 1), -1 / np.array(TABLE_SIZES), row) for row in TUNED.values()]
+
+
+BY_PLAYERS: Array = np.array([_interpolated(players) for players in range(MAX_PLAYERS + 1)])
+
+
+@intrinsic
+def by_name(typing: Any, numbers: Any) -> Any:
+    """A contiguous array that starts with the weights in the order of NAMES, seen as a struct."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = context.make_array(numbers)(context, builder, args[0]).data
+        return builder.bitcast(first, context.get_value_type(_WEIGHTS))
+
+    return _WEIGHTS(numbers), emit
