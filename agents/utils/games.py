@@ -53,6 +53,11 @@ def _disagreement(games: Mapping[Rules, str]) -> str:
     return "; ".join(sorted(f"{name}: {text}" for name, text in zip(games.values(), shown, strict=True)))
 
 
+def game_text(rules: Rules) -> str:
+    """The table, the episode, and those rules that are not the usual ones."""
+    return ", ".join([f"{rules.num_players} players", f"one {rules.episode}", *variants(rules)])
+
+
 def variants(rules: Rules) -> list[str]:
     """Each option that is not the usual one for this table and episode, as `name=value`."""
     usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))

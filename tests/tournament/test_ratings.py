@@ -5,9 +5,8 @@ import pytest
 
 from scat_agents.evaluation.entrants import Entrant
 from scat_agents.evaluation.tournament.pairings import Tournament
-from scat_agents.evaluation.tournament.presenting import page, summary, table
 from scat_agents.evaluation.tournament.ratings import Margins, clear_wins, cycles, ratings, upsets
-from scat_agents.evaluation.tournament.report import build_report, cross_table
+from scat_agents.evaluation.tournament.report import Report, Upset
 from scat_env import Rules
 
 
@@ -17,7 +16,7 @@ def field(names, players=2, games=200, seed=0):
 
 
 def played(tournament):
-    return build_report(
+    return Report.of(
         tournament, {job.place: job.work(job.settings, None).record for job in tournament.jobs()}
     )
 
@@ -28,39 +27,41 @@ def reported(margins, error=0.01):
     for job in tournament.jobs():
         value = margins[job.settings["agent"]["name"] + job.settings["against"]["name"]]
         outcomes[job.place] = {"games": 200, "value": value, "ci95": [value - error, value + error]}
-    return build_report(tournament, outcomes)
+    return Report.of(tournament, outcomes)
 
 
 def coverage(names, players, tournaments):
     """The shares of the ratings' and the cells' intervals that hold the figure from 1,000 times the games."""
 
     def figures(report):
-        return {rating["agent"]: rating for rating in report["ratings"]}, cross_table(report)
+        return {each.agent: each for each in report.ratings}, {
+            (each.agent, each.against): each for each in report.results
+        }
 
     truths = figures(played(field(names, players, games=200_000, seed=tournaments)))
     covered = [], []
     for seed in range(tournaments):
         measured = figures(played(field(names, players, seed=seed)))
         for hits, truth, estimates in zip(covered, truths, measured, strict=True):
-            hits += [
-                each["ci95"][0] <= truth[key]["value"] <= each["ci95"][1] for key, each in estimates.items()
-            ]
+            hits += [each.ci95[0] <= truth[key].value <= each.ci95[1] for key, each in estimates.items()]
     return [float(np.mean(hits)) for hits in covered]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "tournaments"), [(2, 400), (3, 200)])
 def test_the_intervals_of_real_tournaments_cover_the_truth_95_times_in_100(players, tournaments):
     shares = coverage(["random", "greedy", "greedy:knock_at=18"], players, tournaments)
     assert shares == pytest.approx([0.95, 0.95], abs=0.025)
 
 
+@pytest.mark.slow
 def test_lopsided_matches_are_covered_by_intervals_within_what_is_possible():
     def rated(games, seed):
         entrants = [Entrant(name, name, None) for name in ("expert", "random")]
-        return played(Tournament(entrants, Rules(), games, seed))["ratings"][0]
+        return played(Tournament(entrants, Rules(), games, seed)).ratings[0]
 
-    truth = rated(20_000, 1_000)["value"]
-    lows, highs = np.array([rated(100, seed)["ci95"] for seed in range(150)]).T
+    truth = rated(20_000, 1_000).value
+    lows, highs = np.array([rated(100, seed).ci95 for seed in range(150)]).T
     assert np.mean((lows <= truth) & (truth <= highs)) >= 0.93
     assert highs.max() == 0.5  # a margin of 1 over the one rival, and 0 over itself
 
@@ -82,24 +83,24 @@ def test_ratings_are_the_least_squares_fit():
 
 def test_rock_paper_scissors_is_called_not_transitive_in_every_form():
     report = reported({"ab": 0.2, "bc": 0.2, "ac": -0.2})
-    assert (report["transitive"], report["cycles"]) == (False, [["a", "b", "c"]])
-    for form in (summary, table, page):
-        assert "a beats b, which beats c, which beats a" in form(report)
+    assert (report.transitive, report.cycles) == (False, [["a", "b", "c"]])
+    for form in (report.page().text(), report.page().html(), report.csv()):
+        assert "a beats b, which beats c, which beats a" in form
 
 
 def test_a_cycle_within_the_noise_is_not_reported():
-    assert reported({"ab": 0.2, "bc": 0.2, "ac": -0.2}, error=0.3)["transitive"]
+    assert reported({"ab": 0.2, "bc": 0.2, "ac": -0.2}, error=0.3).transitive
 
 
 def test_a_cycle_of_four_is_found_where_no_three_form_one():
     report = reported({"ab": 0.2, "bc": 0.2, "cd": 0.2, "ad": -0.2, "ac": 0.0, "bd": 0.0})
-    assert report["cycles"] == [["a", "b", "c", "d"]]
+    assert report.cycles == [["a", "b", "c", "d"]]
 
 
 def test_a_win_against_the_ratings_is_named():
     report = reported({"ab": 0.1, "ac": 0.2, "bc": 0.9})
-    assert [rating["agent"] for rating in report["ratings"]] == ["b", "a", "c"]
-    assert (report["transitive"], report["upsets"]) == (True, [{"winner": "a", "loser": "b"}])
+    assert [rating.agent for rating in report.ratings] == ["b", "a", "c"]
+    assert (report.transitive, report.upsets) == (True, [Upset("a", "b")])
 
 
 def test_a_ladder_has_no_cycle_and_no_upset():

@@ -1,5 +1,6 @@
 """A stored pairing is used only if the very same files would be loaded again."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -9,7 +10,6 @@ from sb3_contrib import MaskablePPO
 
 from scat_agents.commands import main
 from scat_agents.exact import solve
-from scat_agents.utils.jobs.inputs import file_digest
 
 BOT = """
 {imports}
@@ -70,12 +70,11 @@ def only_result():
     return file
 
 
-def as_version_0_1_stored_it(**record):
+def edit_stored(record=(), **digests):
     stored = json.loads(only_result().read_text())
-    for side in ("agent", "against"):
-        entrant = stored["settings"][side]
-        entrant["file_digest"] = file_digest(entrant["spec"], neighbours=False)
-    stored["record"] |= record
+    for side, digest in digests.items():
+        stored["settings"][side]["file_digest"] = digest
+    stored["record"].update(record)
     only_result().write_text(json.dumps(stored))
 
 
@@ -89,8 +88,16 @@ def test_a_replaced_file_never_gets_the_old_figure(capsys, spec, write):
     assert (play("greedy", spec), play("greedy", spec)) == (0, 0)
     assert "1 of 1 are already finished" in capsys.readouterr().err
     write(1)
-    assert play("greedy", spec) == 2
-    assert "a file has changed" in capsys.readouterr().err
+    edit_stored({"value": 1.234})
+    assert play("greedy", spec) == 0
+    assert reported()[0]["value"] != 1.234
+
+
+def test_a_changed_entrant_replays_only_its_own_pairings(capsys):
+    for version in (0, 1):
+        neighbour(version)
+        assert play("greedy", "random", "expert", "bot.py:Bot") == 0
+    assert "3 of 6 are already finished" in capsys.readouterr().err
 
 
 def test_a_file_that_is_not_loaded_may_go(capsys):
@@ -101,35 +108,18 @@ def test_a_file_that_is_not_loaded_may_go(capsys):
     assert "1 of 1 are already finished" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("spec", "write"), UNNAMED_FILES)
-def test_an_older_result_that_did_not_cover_every_file_is_played_again(capsys, spec, write):
-    write(0)
-    assert play("greedy", spec) == 0
+def test_a_first_release_result_stands_while_all_the_models_of_its_run_do():
+    run_folder(0)
+    assert play("greedy", "run") == 0
+    models = Path("run/checkpoints/step_1.zip").read_bytes() + Path("run/model.zip").read_bytes()
+    edit_stored({"value": 1.234}, against=hashlib.sha256(models).hexdigest()[:16])
+    assert play("greedy", "run") == 0 and reported()[0]["value"] == 1.234
+    model(1, "run/model.zip")
+    assert play("greedy", "run") == 0 and reported()[0]["value"] != 1.234
+
+
+def test_a_stored_interval_with_no_width_is_measured_again():
+    assert play("greedy", "random") == 0
     true = reported()
-    as_version_0_1_stored_it(value=1.234)
-    before = only_result().read_bytes()
-    assert play("greedy", spec, "--seed", "1") == 2
-    assert only_result().read_bytes() == before
-    assert play("greedy", spec) == 0
-    assert "is played again" in capsys.readouterr().err
-    assert reported() == true
-    assert only_result().with_name("result.unverified.json").read_bytes() == before
-
-
-@pytest.mark.parametrize(("spec", "write"), [("ppo_x.zip", model), ("run", run_folder)])
-def test_an_older_result_that_covered_every_file_stands(capsys, spec, write):
-    write(0)
-    assert play("greedy", spec) == 0
-    as_version_0_1_stored_it(value=0.25, ci95=[0.125, 0.375])
-    assert play("greedy", spec, "random") == 0
-    assert "1 of 3 are already finished" in capsys.readouterr().err
-    assert (0.25, [0.125, 0.375]) in [(result["value"], result["ci95"]) for result in reported()]
-    write(1)
-    assert play("greedy", spec) == 2
-
-
-def test_an_older_interval_that_collapsed_is_widened():
-    assert play("greedy", "random") == 0
-    as_version_0_1_stored_it(value=2.0, ci95=[2.0, 2.0])
-    assert play("greedy", "random") == 0
-    assert reported()[0]["ci95"] == pytest.approx([4 * 0.025 ** (1 / 50) - 2, 2])
+    edit_stored({"value": 2.0, "ci95": [2.0, 2.0]})
+    assert play("greedy", "random") == 0 and reported() == true

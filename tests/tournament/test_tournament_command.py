@@ -74,7 +74,7 @@ def test_names_stay_text(tmp_path, capsys):
     broken = bot(tmp_path / "broken.py", ' @SUM(1,"2")', "int('<script>')")
     assert tournament(tmp_path / "out", *specs, broken) == 1
     page = Page(tmp_path / "out" / "report.html")
-    assert set(names[:2]) <= page.texts
+    assert set(names[:2]) <= {text.partition(". ")[2] for text in page.texts}
     assert not {"b", "script"} & page.tags
     with (tmp_path / "out" / "report.csv").open(encoding="utf-8", newline="") as file:
         cells = {row["agent"] for row in csv.DictReader(file)}
@@ -97,6 +97,75 @@ def test_a_faulty_agent_is_reported_and_the_rest_are_rated(tmp_path, move, words
             assert part in failure["message"]
 
 
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("import no_such_package", "no_such_package"),
+        ("class Bot(", "SyntaxError"),
+        ("raise SystemExit", "SystemExit"),
+        ("class Other:\n    def act(self, view): pass", "'Bot'"),
+        (
+            "class Bot:\n    def act(self, view): pass\n    def check_rules(self, rules): 1 / 0",
+            "ZeroDivision",
+        ),
+    ],
+)
+def test_an_agent_that_cannot_be_entered_is_named_and_left_out(tmp_path, capsys, code, words):
+    (tmp_path / "bad.py").write_text(code)
+    spec = f"{tmp_path / 'bad.py'}:Bot"
+    assert tournament(tmp_path / "out", "greedy", spec, "random") == 1
+    report = report_in(tmp_path / "out")
+    assert (len(report["ratings"]), report["unrated"]) == (2, [spec])
+    assert words in report["failures"][0]["message"] and words in capsys.readouterr().out
+
+
+SILENT = """
+import time
+class Spins:
+    def act(self, view):
+        while True:
+            try: sum(range(10**4))
+            except Exception: pass
+class Swallows:
+    def act(self, view):
+        try: time.sleep(999)
+        except BaseException: return view.legal_actions[0]
+class InABatch:
+    def act_batch(self, views): time.sleep(999)
+class WithState:
+    def initial_state(self, rng): time.sleep(999)
+    def act_with_states(self, views, states): pass
+"""
+
+
+@pytest.mark.parametrize("kind", ["Spins", "Swallows", "InABatch", "WithState"])
+def test_an_agent_that_never_answers_is_waited_for_once(tmp_path, kind):
+    (tmp_path / "silent.py").write_text(SILENT)
+    spec = f"{tmp_path / 'silent.py'}:{kind}"
+    assert tournament(tmp_path / "out", "greedy", spec, "random", "--move-seconds", 0.1) == 1
+    report = report_in(tmp_path / "out")
+    assert (len(report["ratings"]), report["unrated"], report["unplayed"]) == (2, [kind], 1)
+    assert report["failures"][0]["message"] == f"agent '{kind}' gave no answer within 0.1 seconds"
+
+
+def test_the_clock_changes_no_game(tmp_path):
+    spec = bot(tmp_path / "bot.py", "mine", "view.legal_actions[view.turn % 2]")
+    assert tournament(tmp_path / "out", spec, "population:new") == 0
+    (cell,) = report_in(tmp_path / "out")["results"]
+    assert cell["value"] == evaluate(spec, "population:new", games=100, seed=cell["seed"]).mean_reward
+
+
+def test_sigterm_keeps_the_finished_pairings_and_rates_who_can_be(tmp_path, capsys):
+    spec = bot(tmp_path / "bot.py", "last", "os.kill(os.getpid(), 15)")
+    assert tournament(tmp_path / "out", "expert", "greedy", spec) == 130
+    report = report_in(tmp_path / "out")
+    assert ([rating["agent"] for rating in report["ratings"]], report["unplayed"]) == (
+        ["expert", "greedy"],
+        2,
+    )
+    assert "not played: 2" in capsys.readouterr().out
+
+
 def test_an_agent_that_ends_its_process_costs_only_its_own_pairings(tmp_path):
     crasher = bot(tmp_path / "bot.py", "crasher", "os._exit(7)")
     assert tournament(tmp_path / "out", "greedy", "random", crasher, workers=1) == 1
@@ -108,7 +177,7 @@ def test_an_agent_that_ends_its_process_costs_only_its_own_pairings(tmp_path):
 def test_a_report_is_written_even_when_nobody_can_be_rated(tmp_path):
     assert tournament(tmp_path / "out", "greedy", bot(tmp_path / "bot.py", "bad", "None")) == 1
     assert report_in(tmp_path / "out")["ratings"] == []
-    assert "failed" in Page(tmp_path / "out" / "report.html").texts
+    assert "Failures" in Page(tmp_path / "out" / "report.html").texts
 
 
 def test_agents_of_one_name_go_by_their_files(tmp_path):
@@ -123,8 +192,9 @@ def test_results_are_never_mixed_with_those_of_other_settings(tmp_path, capsys):
     before = (out / "report.json").read_bytes()
     assert tournament(out, "greedy", spec, "--games", 200) == 2
     assert "games = 100, not 200" in capsys.readouterr().err
-    assert tournament(out, "greedy", bot(tmp_path / "bot.py", "mine", "view.legal_actions[-1]")) == 2
-    assert "file_digest" in capsys.readouterr().err
+    changed = bot(tmp_path / "bot.py", "mine", "view.legal_actions[-1]")
+    assert tournament(out, "greedy", changed, "--players", 3) == 2
+    assert "num_players = 2, not 3" in capsys.readouterr().err
     assert (out / "report.json").read_bytes() == before
 
 
@@ -136,6 +206,7 @@ def test_results_are_never_mixed_with_those_of_other_settings(tmp_path, capsys):
         ("greedy exprt", "did you mean 'expert'"),
         ("greedy expert --games 5", "--games must be a whole number from 100"),
         ("greedy expert --seed -1", "--seed must be"),
+        ("greedy expert --move-seconds nan", "--move-seconds must be"),
         ("greedy expert --players 10", "num_players must be"),
         ("greedy expert --workers -1", "--workers must be"),
         ("greedy expert --ray auto", "--workers does not go with --ray"),
