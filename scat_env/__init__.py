@@ -13,6 +13,7 @@ from .cards import (
     action_text,
     card_text,
     parse_card,
+    replace_illegal,
 )
 from .compact import expand_observations
 from .contracts import BatchedAgent, PlainAgent, StatefulAgent
@@ -53,23 +54,24 @@ __all__ = [
     "expand_observations",
     "observation_layout",
     "parse_card",
+    "replace_illegal",
     "score",
 ]
 
-_SMALL_OPTIONS = {name: {"rules": name} for name in SMALL_GAMES}
-_FULL_OPTIONS = {"": {}, "hand": {"episode": "hand"}, "series": {"episode": "series"}}
+_GAMES = {"": {}, "hand": {"episode": "hand"}, "series": {"episode": "series"}}
+_GAMES |= {name: {"rules": name} for name in SMALL_GAMES}
 
-for _name, _options in (_FULL_OPTIONS | _SMALL_OPTIONS).items():
-    gymnasium.register(
-        f"Scat{_name.title()}-v0",
-        entry_point="scat_env.envs.single:ScatEnv",
-        vector_entry_point="scat_env.envs.vector:ScatVectorEnv",
-        kwargs=_options,
-        # The env checks the order of calls itself, at a fraction of the wrappers' cost.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
-if hasattr(pettingzoo, "register"):
-    pettingzoo.register("aec", "scat-v0", entry_point="scat_env.scat_v0:env")
-    for _name, _options in (_SMALL_OPTIONS | {"series": _FULL_OPTIONS["series"]}).items():
-        pettingzoo.register("aec", f"scat_{_name}-v0", entry_point="scat_env.scat_v0:env", kwargs=_options)
+for _version, _encoding in enumerate(({}, {"encoding": "sorted"})):
+    for _name, _options in _GAMES.items():
+        gymnasium.register(
+            f"Scat{_name.title()}-v{_version}",
+            entry_point="scat_env.envs.single:ScatEnv",
+            vector_entry_point="scat_env.envs.vector:ScatVectorEnv",
+            kwargs=_options | _encoding,
+            # The env checks the order of calls itself, at a fraction of the wrappers' cost.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+        if hasattr(pettingzoo, "register"):
+            _id = f"scat_{_name}".rstrip("_") + f"-v{_version}"
+            pettingzoo.register("aec", _id, entry_point=f"scat_env.scat_v{_version}:env", kwargs=_options)

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from .arrays import Array
 from .checks import whole_number
 
 SUITS = "SHDC"
@@ -29,6 +32,8 @@ PASS = THROW_DOWN + 1
 NUM_ACTIONS = PASS + 1
 """How many actions there are: 57."""
 MAX_CHOICES = HAND_SIZE + 1  # no position has more legal actions
+NUM_PLACES = HAND_SIZE + 1  # of the sorted hand
+NUM_SORTED_ACTIONS = NUM_PLACES + NUM_ACTIONS - NUM_CARDS  # a discard from each place, then the other moves
 _MOVE_NAMES = ("draw from the stock", "take the top discard", "knock", "throw down", "pass")
 
 _CARD_BY_TEXT = {
@@ -66,10 +71,10 @@ def parse_cards(name: str, cards: Iterable[int | str]) -> list[int]:
     return numbers
 
 
-def parse_action(action: Any) -> int:
-    if type(action) is int and 0 <= action < NUM_ACTIONS:
+def parse_action(action: Any, num_actions: int = NUM_ACTIONS) -> int:
+    if type(action) is int and 0 <= action < num_actions:
         return action
-    return whole_number("an action", action, 0, NUM_ACTIONS - 1)
+    return whole_number("an action", action, 0, num_actions - 1)
 
 
 def card_text(card: int) -> str:
@@ -84,9 +89,34 @@ def action_text(action: int) -> str:
     return f"discard {card_text(action)}" if action < NUM_CARDS else _MOVE_NAMES[action - NUM_CARDS]
 
 
-def illegal_move_text(action: int, legal: Iterable[int]) -> str:
-    choices = ", ".join(f"{choice} ({action_text(choice)})" for choice in legal)
-    return f"illegal action {action} ({action_text(action)}); the legal ones are {choices}"
+def illegal_move_text(action: int, legal: Iterable[int], num_actions: int = NUM_ACTIONS) -> str:
+    def described(choice: int) -> str:
+        if num_actions == NUM_SORTED_ACTIONS and choice < NUM_PLACES:
+            return f"{choice} (discard from place {choice})"
+        return f"{choice} ({action_text(choice + NUM_ACTIONS - num_actions)})"
+
+    return f"illegal action {described(action)}; the legal ones are {', '.join(map(described, legal))}"
+
+
+def replace_illegal(actions: Any, masks: Any) -> Array:
+    """Replace illegal actions as the envs do: by a pass if that is legal, else by the lowest legal action.
+
+    Args:
+        actions: An action or an array of them, in either encoding.
+        masks: The action mask of each, in the same encoding.
+
+    Returns:
+        An array of legal actions, of the shape of `actions`.
+    """
+    actions, masks = np.asarray(actions), np.asarray(masks, bool)
+    if masks.shape not in ((*actions.shape, NUM_ACTIONS), (*actions.shape, NUM_SORTED_ACTIONS)):
+        raise ValueError(f"actions of shape {actions.shape} need a mask each, not the shape {masks.shape}")
+    passing = masks.shape[-1] - 1
+    if actions.dtype.kind not in "iu" or ((actions < 0) | (actions > passing)).any():
+        raise ValueError(f"actions must be whole numbers from 0 to {passing}, not {actions}")
+    actions = actions.astype(np.int64)
+    legal = np.take_along_axis(masks, actions[..., None], -1)[..., 0]
+    return np.where(legal, actions, np.where(masks[..., passing], passing, masks.argmax(-1)))
 
 
 def members(bits: int) -> tuple[int, ...]:

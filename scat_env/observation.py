@@ -9,9 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, RANK_POINTS
+from .cards import (
+    HAND_SIZE,
+    NUM_ACTIONS,
+    NUM_CARDS,
+    NUM_PLACES,
+    NUM_RANKS,
+    NUM_SORTED_ACTIONS,
+    NUM_SUITS,
+    RANK_POINTS,
+)
 from .checks import one_of, whole_number
 from .rules import MAX_PLAYERS, MAX_SCORE, Rules
+
+ENCODINGS = ("cards", "sorted")
+Memory = bool | str  # an env's `memory` option: False, True, "recall" or "last-hand"
 
 LOWEST_SCORE_STEP = 15
 SCORE_STEPS = 16
@@ -27,7 +39,8 @@ SHARE_STEPS = 200  # a share is rounded down to one of so many steps, so that it
 HIGH_CARD = 10  # points
 KNOCK_SCORE_BANDS = (0, 18, 21, 24, 27, 29)  # where each begins
 KNOCK_TURN_BANDS = (0, 1, 2, 3, 5)
-HANDS_SCALE, KNOCKS_SCALE = 10, 3
+HANDS_SCALE, KNOCKS_SCALE, LIVES_SCALE = 10, 3, 3
+SUITED_FLAGS = 3
 
 FRACTION = 0.0  # in place of a unit
 _HALF_POINT = 1 / (2 * MAX_SCORE)
@@ -130,7 +143,7 @@ _PAST_SEAT = (
         for piece in (
             Piece(
                 f"last_turn_{back}",
-                TURN_STARTS + CARD_FLAGS + 3,
+                TURN_STARTS + CARD_FLAGS + SUITED_FLAGS,
                 "draw, take, knock or pass; the suit and the rank thrown; then three flags: the top discard "
                 "was in its suit, the card thrown was in its suit, and that card was in the next seat's",
             ),
@@ -175,6 +188,82 @@ _PAST = (
 )
 
 
+def _counted(name: str, size: int, meaning: str, most: int = 1) -> Piece:
+    """A piece of the sorted encoding: whole counts, times 1 / `most` in single precision."""
+    return Piece(name, size, meaning, float(np.float32(1 / most)))
+
+
+_ACE, _HALVES, _FOUR_CARDS = max(RANK_POINTS), 2 * MAX_SCORE, sum(sorted(RANK_POINTS)[-NUM_PLACES:])
+_SORTED_COMMON = (
+    _counted("points", NUM_PLACES, "by place, the card's points / 11; 0 for an empty place", _ACE),
+    _counted("ranks", NUM_PLACES, "by place, the card's rank / 13 if ranks count, else 0", NUM_RANKS),
+    _counted("score_without", NUM_PLACES, "by place, the score of the other cards / 31", _HALVES),
+    _counted("suit_totals", NUM_SUITS, "by suit, the points held / 41", _FOUR_CARDS),
+    _counted("suit_counts", NUM_SUITS, "by suit, the cards held / 4", NUM_PLACES),
+    _counted("top_suit", NUM_SUITS, "the top discard's suit, one-hot"),
+    _counted("top_points", 1, "its points / 11", _ACE),
+    _counted("top_rank", 1, "its rank / 13 if ranks count, else 0", NUM_RANKS),
+    _counted("top_gain", 1, "what it would add to the score of three cards / 11, from 0 to 1", 2 * _ACE),
+    _counted("score", 1, "the score / 31; with four cards, the best that a legal discard leaves", _HALVES),
+    _counted("score_steps", SCORE_STEPS, "score ≥ 15, 16, … 30"),
+    _counted("knocked", 1, "somebody has knocked"),
+    _counted("lap_steps", LAP_STEPS, "whole laps played ≥ 1, 2, … 5"),
+    _counted("turns_left", 1, "turns until `max_turns` / 10, from 0 to 1", COUNT_SCALE),
+    _counted("stock", 1, "cards in the stock / 52", NUM_CARDS),
+    _counted("match", 1, '`episode="match"`'),
+    _counted("pays_win", 1, '`reward="win"`'),
+    _counted("three_of_a_kind", 1, "0, 0.5 or 1 for `None`, 30 or 30.5", 2),
+    _counted("straight_flush", 1, "the option"),
+    _counted("min_knock", 1, "the option / 31", _HALVES),
+    _counted("knock_penalty", 1, "1 − 1 / the option, rounded down to 200ths", SHARE_STEPS),
+    _counted("stand_pat", 1, "the option"),
+    _counted("stock_out", 1, '0, 0.5 or 1 for `"showdown"`, `"reshuffle"` or `"redeal"`', 2),
+)
+_SORTED_COMMON_MEMORY = (
+    _counted("unseen_totals", NUM_SUITS, "by suit, the points of the unseen cards / 95", sum(RANK_POINTS)),
+    _counted("unseen_best", NUM_SUITS, "by suit, the points of the best of them / 11", _ACE),
+)
+_SORTED_SEAT = (
+    _counted("life_steps", LIFE_STEPS, "lives it must lose to go out ≥ 1, 2, 3, 4; all 0 once out"),
+    _counted("lives", 1, "those lives / (that + 3), rounded down to 200ths", SHARE_STEPS),
+    _counted("dealer", 1, "it dealt this hand"),
+    _counted("knocker", 1, "it has knocked"),
+)
+_SORTED_SEAT_MEMORY = (
+    _counted("took_totals", NUM_SUITS, "by suit, the points that it took and holds / 41", _FOUR_CARDS),
+    _counted("threw_best", NUM_SUITS, "by suit, the points of the best card it threw / 11", _ACE),
+    _counted("passed_best", NUM_SUITS, "by suit, the points of the best card it passed over / 11", _ACE),
+    _counted("draws", 1, "its draws from the stock in this hand / 10, at most 1", COUNT_SCALE),
+    _counted("takes", 1, "discards it took in this hand / 10, at most 1", COUNT_SCALE),
+    _counted("took_last", 1, "its latest card came from the discard pile"),
+    _counted("threw_last", 1, "points of its latest discard / 11", _ACE),
+)
+
+
+def _sorted_card(name: str) -> tuple[Piece, ...]:
+    return (
+        _counted(f"{name}_suit", NUM_SUITS, "1 for the card's suit, and for any suit that ties with it"),
+        _counted(f"{name}_points", 1, "its points / 11", _ACE),
+        _counted(f"{name}_rank", 1, "its rank / 13 if ranks count, else 0", NUM_RANKS),
+    )
+
+
+_SORTED_TURNS = _sorted_card("upcard") + tuple(
+    piece
+    for name in (f"turn_{back}_back" for back in range(RECALLED_TURNS))
+    for piece in (_counted(name, TURN_STARTS, "draw, take, knock or pass"), *_sorted_card(name))
+)
+# The last hand's suits mean nothing in this one, so the sorted past is the other without its cards.
+_SORTED_PAST_SEAT = tuple(
+    piece._replace(size=TURN_STARTS + SUITED_FLAGS)
+    if piece.size == TURN_STARTS + CARD_FLAGS + SUITED_FLAGS
+    else piece
+    for piece in _PAST_SEAT
+    if piece.name != "last_cards"
+)
+_SORTED_PAST = tuple(piece for piece in _PAST if piece.name != "last_upcard")
+
+
 def block_slices(pieces: tuple[Piece, ...], start: int = 0) -> dict[str, slice]:
     """Where each piece lies, in a block that begins at `start`."""
     slices = {}
@@ -203,6 +292,22 @@ class Layout:
         """The name and the version, as model files record them."""
         return f"{self.name}-v{self.version}"
 
+    @property
+    def encoding(self) -> str:
+        """The `encoding` option that gives this layout."""
+        return "sorted" if self.name.startswith("sorted") else "cards"
+
+    @property
+    def memory(self) -> Memory:
+        """The `memory` option that gives this layout."""
+        named = next((name for name in NAMED_MEMORIES if self.name.endswith(name)), None)
+        return named or not self.name.endswith("no-memory")
+
+    @functools.cached_property
+    def num_actions(self) -> int:
+        """The size of the action space, and of the mask that ends the vector."""
+        return NUM_SORTED_ACTIONS if self.encoding == "sorted" else NUM_ACTIONS
+
     @functools.cached_property
     def common_size(self) -> int:
         return sum(piece.size for piece in self.common)
@@ -225,7 +330,9 @@ class Layout:
 
     def size(self, num_players: int) -> int:
         """The vector's length at a table of this size."""
-        return self.past_size(num_players) + self.common_size + num_players * self.seat_size + NUM_ACTIONS
+        return (
+            self.past_size(num_players) + self.common_size + num_players * self.seat_size + self.num_actions
+        )
 
     def compact_size(self, num_players: int) -> int:
         """A compact vector has a byte for each number, and then a float32 for each that is a FRACTION."""
@@ -238,7 +345,7 @@ class Layout:
         def by_seat(block: tuple[Piece, ...]) -> list[Piece]:
             return [piece._replace(name=f"seat_{place}.{piece.name}") for place in places for piece in block]
 
-        mask = Piece("action_mask", NUM_ACTIONS, "")
+        mask = Piece("action_mask", self.num_actions, "")
         return block_slices((*by_seat(self.past_seat), *self.past, *self.common, *by_seat(self.seat), mask))
 
     def players_for(self, size: int) -> int | None:
@@ -255,10 +362,25 @@ NO_MEMORY = Layout("no-memory", 0, _COMMON, _SEAT)
 STANDARD = Layout("standard", 0, _COMMON + _COMMON_MEMORY, _SEAT + _SEAT_MEMORY)
 RECALL = Layout("recall", 0, _TURNS + STANDARD.common, STANDARD.seat)
 LAST_HAND = Layout("last-hand", 0, STANDARD.common, STANDARD.seat, _PAST, _PAST_SEAT)
-LAYOUTS = {layout.id: layout for layout in (NO_MEMORY, STANDARD, RECALL, LAST_HAND)}
-NAMED_MEMORIES = {layout.name: layout for layout in (RECALL, LAST_HAND)}
-
-Memory = bool | str  # an env's `memory` option: False, True, "recall" or "last-hand"
+SORTED_NO_MEMORY = Layout("sorted-no-memory", 0, _SORTED_COMMON, _SORTED_SEAT)
+SORTED = Layout("sorted", 0, _SORTED_COMMON + _SORTED_COMMON_MEMORY, _SORTED_SEAT + _SORTED_SEAT_MEMORY)
+SORTED_RECALL = Layout("sorted-recall", 0, _SORTED_TURNS + SORTED.common, SORTED.seat)
+SORTED_LAST_HAND = Layout("sorted-last-hand", 0, SORTED.common, SORTED.seat, _SORTED_PAST, _SORTED_PAST_SEAT)
+LAYOUTS = {
+    layout.id: layout
+    for layout in (
+        NO_MEMORY,
+        STANDARD,
+        RECALL,
+        LAST_HAND,
+        SORTED_NO_MEMORY,
+        SORTED,
+        SORTED_RECALL,
+        SORTED_LAST_HAND,
+    )
+}
+NAMED_MEMORIES = ("recall", "last-hand")
+_BY_OPTIONS = {(layout.memory, layout.encoding): layout for layout in LAYOUTS.values()}
 
 
 def memory_asked(memory: Memory | None, rules: Rules) -> Memory:
@@ -268,19 +390,23 @@ def memory_asked(memory: Memory | None, rules: Rules) -> Memory:
     return memory
 
 
-def layout_for(memory: Memory) -> Layout:
-    """The layout that an env's `memory` option stands for."""
-    if isinstance(memory, str) and (named := NAMED_MEMORIES.get(memory.lower().replace("_", "-"))):
-        return named
-    if not isinstance(memory, bool | np.bool_):
+def encoding_named(encoding: str) -> str:
+    """An `encoding` option, checked."""
+    return one_of("encoding", encoding, ENCODINGS)
+
+
+def layout_for(memory: Memory = True, encoding: str = "cards") -> Layout:
+    """The layout that an env's `memory` and `encoding` options stand for."""
+    spelled = memory.lower().replace("_", "-") if isinstance(memory, str) else memory
+    if not (isinstance(spelled, bool | np.bool_) or spelled in NAMED_MEMORIES):
         names = " or ".join(map(repr, NAMED_MEMORIES))
         raise ValueError(f"memory must be True or False, or {names}, not {memory!r}")
-    return STANDARD if memory else NO_MEMORY
+    return _BY_OPTIONS[spelled, encoding_named(encoding)]
 
 
 def memory_for(layout: Layout) -> Memory:
     """The `memory` option that gives this layout."""
-    return layout.name if layout.name in NAMED_MEMORIES else layout == STANDARD
+    return layout.memory
 
 
 def layout_named(id: str) -> Layout:
@@ -288,19 +414,22 @@ def layout_named(id: str) -> Layout:
     return LAYOUTS[one_of("observation layout", id, tuple(LAYOUTS))]
 
 
-def observation_size(num_players: int, memory: Memory = True) -> int:
+def observation_size(num_players: int, memory: Memory = True, encoding: str = "cards") -> int:
     """The length of the vector that an env with these options gives."""
-    return layout_for(memory).size(num_players)
+    return layout_for(memory, encoding).size(num_players)
 
 
-def observation_layout(num_players: int = 2, memory: Memory = True) -> dict[str, slice]:
+def observation_layout(
+    num_players: int = 2, memory: Memory = True, encoding: str = "cards"
+) -> dict[str, slice]:
     """Find the named pieces of the observation vector.
 
     Args:
         num_players: The players at the table.
         memory: The env's option of that name.
+        encoding: The env's option of that name, which is `"sorted"` for the `-v1` ids.
 
     Returns:
         Each piece's slice of the vector, by a name such as `"hand"` or `"seat_1.knocker"`.
     """
-    return layout_for(memory).slices(num_players)
+    return layout_for(memory, encoding).slices(num_players)

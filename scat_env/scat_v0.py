@@ -11,7 +11,7 @@ def env(**options: Any) -> ScatAEC:
     """Make the game for PettingZoo, where an illegal move forfeits it.
 
     Args:
-        **options: The fields of `Rules`, and `rules`, `memory`, `render_mode` and `render_seat`.
+        **options: The fields of `Rules`, and `rules`, `encoding`, `memory`, `render_mode` and `render_seat`.
 
     Returns:
         An `AECEnv` with the agents `player_0`, `player_1` and so on.

@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS, PASS
+from ..cards import NUM_SORTED_ACTIONS, PASS
 from .dealing import ONLY_PASS, start_episode, visible_hand
-from .encoding import encode
+from .encoders import observe, write_mask
 from .jit import kernel, rule
-from .jit.intrinsics import call_address, lowest_bit, prefetch, prefetch_start, write_bits
+from .jit.intrinsics import as_int, call_address, lowest_bit, prefetch, prefetch_start
 from .jit.memory import address_of, array_at
 from .moves import play
 from .policies import BLOCK_ROWS
-from .recalling import encode_turns
 from .sets import has
+from .sorting import card_action, first_discard
 from .state import CALLER, OVER, PUBLIC, SETTLED, TABLE, SeatView, Struct
 from .turns import agent_to_move, callers_moves, callers_seat, draw_rivals, is_finished, run_policies
 
@@ -55,10 +55,10 @@ class Observed(NamedTuple):
     in_game: Array  # a set of seats
 
     @classmethod
-    def empty(cls, count: int, width: int, players: int, dtype: type = np.float32) -> "Observed":
+    def empty(cls, count: int, width: int, actions: int, players: int, dtype: type) -> "Observed":
         return cls(
             np.empty((count, width), dtype),
-            np.empty((count, NUM_ACTIONS), np.int8),
+            np.empty((count, actions), np.int8),
             np.empty(count, np.int64),
             np.empty(count, np.int64),
             np.empty((count, players), np.int64),
@@ -86,15 +86,21 @@ Arrays = tuple[Array, ...]
 
 
 @rule
-def _move(table: Struct, log: Array, action: int) -> bool:
-    """Play the caller's action, or a fixed legal one in its place. Returns whether it was replaced."""
+def _move(table: Struct, log: Array, action: int, is_sorted: bool) -> bool:
+    """Play the caller's action, or `replace_illegal`'s in its place. Returns whether it was replaced."""
     table.moved = True
     table.callers_steps += 1
     if is_finished(table):
-        return action != PASS
-    replaced = not has(table.legal, action)
-    if replaced:
-        action = PASS if table.legal & ONLY_PASS else lowest_bit(table.legal)
+        return action != (NUM_SORTED_ACTIONS - 1 if is_sorted else PASS)
+    seat = as_int(table.public.to_move)
+    view = SeatView(table.public, seat, table.seats[seat].hand, table.legal)
+    if is_sorted:
+        action = card_action(view, action)
+    replaced = not has(view.legal, action)
+    if replaced and is_sorted and view.legal & view.hand:
+        action = first_discard(view)
+    elif replaced:
+        action = PASS if view.legal & ONLY_PASS else lowest_bit(view.legal)
     play(table, log, action)
     return replaced
 
@@ -116,15 +122,7 @@ def _pay(table: Struct, time_limit: int, feedback: Feedback, row: int) -> None:
 def _show(table: Struct, log: Array, options: Struct, observed: Observed, row: int) -> None:
     public, seat = table.public, callers_seat(table)
     view = SeatView(public, seat, visible_hand(table, seat), callers_moves(table))
-    out = observed.observations[row]
-    if options.recall:
-        encode_turns(public, log, out)
-    if options.past_encoder.address:
-        call_address(
-            options.past_encoder, (public, seat, address_of(log), len(log), address_of(out), len(out))
-        )
-    encode(view, options.memory, out[options.start :])
-    write_bits(observed.masks[row], 0, NUM_ACTIONS, view.legal)
+    write_mask(observed.masks[row], observe(options.encoder, view, log, observed.observations[row]))
     observed.seats[row], observed.hands[row], observed.in_game[row] = seat, public.hands, public.in_game
     for other in range(observed.losses.shape[1]):
         observed.losses[row, other] = public.seats[other].last_loss
@@ -160,7 +158,7 @@ def advance(
             table, log = tables[row], logs[row]
             _prefetch(tables, logs, row + _AHEAD)
             if stages & MOVE:
-                feedback.replaced[row] = not table.closed and _move(table, log, actions[row])
+                feedback.replaced[row] = not table.closed and _move(table, log, actions[row], options.sorted)
                 report |= REPLACED * feedback.replaced[row]
             if stages & RESTART and table.closed:
                 start_episode(table, log, batch.setup[0])

@@ -1,4 +1,4 @@
-"""A view as the vector that `scat_env.observation` lays out."""
+"""A view as the vector of the `"cards"` encoding, which `scat_env.observation` lays out."""
 
 from collections import namedtuple
 from typing import Any
@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, RANK_POINTS
+from ..cards import DRAW_STOCK, HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_RANKS, NUM_SUITS, PASS, RANK_POINTS
 from ..observation import (
     CARD_FLAGS,
     COUNT_SCALE,
     LAP_STEPS,
     LIFE_STEPS,
+    LIVES_SCALE,
     LOWEST_SCORE_STEP,
     NO_MEMORY,
     PASSED,
     PLAYING_PHASES,
+    RECALLED_TURNS,
     SCORE_STEPS,
     STANDARD,
     THREW,
     TOOK,
+    TURN_STARTS,
+    Piece,
     block_slices,
 )
 from ..rules import MAX_LIVES
@@ -29,32 +33,34 @@ from .jit.intrinsics import as_int, count_bits, highest_byte, lowest_bit, write_
 from .scoring import variant_score
 from .sets import bests_by_suit, bit, card_points, has, ranks_in, totals_by_suit, without_lowest
 from .showdown import lives_to_lose
-from .state import HALVES_PER_POINT, NOBODY, SeatView, Struct
+from .state import DISCARDING, HALVES_PER_POINT, NO_CARD, NOBODY, SeatView, Struct
 from .writing import write_count, write_flag, write_fraction, write_levels, write_quarters
 
-_COMMON, _SEAT = block_slices(STANDARD.common), block_slices(STANDARD.seat)
-_Common = namedtuple("_Common", _COMMON)  # type: ignore[misc]
-_Seat = namedtuple("_Seat", _SEAT)  # type: ignore[misc]
-AT: Any = _Common(*(piece.start for piece in _COMMON.values()))
-SEAT_AT: Any = _Seat(*(piece.start for piece in _SEAT.values()))
+
+def places_and_units(*blocks: tuple[Piece, ...]) -> tuple[Any, Any]:
+    """Where each piece begins within its block, and its unit, as named tuples that compiled code can read."""
+    starts = {name: place.start for block in blocks for name, place in block_slices(block).items()}
+    pieces = namedtuple("pieces", starts)  # type: ignore[misc]
+    return pieces(*starts.values()), pieces(*(piece.unit for block in blocks for piece in block))
+
+
+AT, UNIT = places_and_units(STANDARD.common)
+SEAT_AT, SEAT_UNIT = places_and_units(STANDARD.seat)
 _COMMON_SIZE, _COMMON_SIZE_FORGETFUL = STANDARD.common_size, NO_MEMORY.common_size
 _SEAT_SIZE, _SEAT_SIZE_FORGETFUL = STANDARD.seat_size, NO_MEMORY.seat_size
-
-UNIT: Any = _Common(*(piece.unit for piece in STANDARD.common))
-SEAT_UNIT: Any = _Seat(*(piece.unit for piece in STANDARD.seat))
 _CARD_LEVELS = tuple(round(level / SEAT_UNIT.cards) for level in (TOOK, THREW, PASSED))
 # A compact vector's tail holds the fractions, backwards from its end. Each seat's pennies follow these.
 _TURN_FROM_END, _LAPS_FROM_END, _PENALTY_FROM_END, _PENNIES_FROM_END = 1, 2, 3, 4
-_USUAL_PENNIES = 3
 _LIVES = np.arange(MAX_LIVES + 1)  # these two are looked up, as a division is slow
-_PENNIES = (_LIVES / (_LIVES + _USUAL_PENNIES)).astype(np.float32)
+_PENNIES = (_LIVES / (_LIVES + LIVES_SCALE)).astype(np.float32)
 _PENALTIES = (1 - 1 / _LIVES.clip(1)).astype(np.float32)
 # By card, with NO_CARD last: as a set, as `totals_by_suit` counts it, and as its suit's and rank's flags.
 _SUITS, _RANKS = np.divmod(np.arange(NUM_CARDS), NUM_RANKS)
-_AS_SET = np.append(1 << np.arange(NUM_CARDS), 0)
-_AS_TOTALS = np.append(np.array(RANK_POINTS)[_RANKS] << 8 * _SUITS, 0)
+AS_SET = np.append(1 << np.arange(NUM_CARDS), 0)
+AS_TOTALS = np.append(np.array(RANK_POINTS)[_RANKS] << 8 * _SUITS, 0)
 _AS_FLAGS = np.append(1 << _SUITS | 1 << NUM_SUITS + _RANKS, 0)
 _HALF_WAY_TRIPLE = 30 * HALVES_PER_POINT
+_TURN_FLAGS = TURN_STARTS + CARD_FLAGS
 
 
 @rule
@@ -70,7 +76,37 @@ def steps(count: int, most: int) -> int:
 
 
 @rule
-def _score(rules: Struct, cards: int, totals: int) -> int:
+def score_steps(score: int) -> int:
+    return steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
+
+
+@rule
+def triple_level(rules: Struct) -> int:
+    """0, 1 or 2, where three of a kind scores nothing special, 30 or 30.5."""
+    return max(0, rules.three_of_a_kind - _HALF_WAY_TRIPLE + 1)
+
+
+@rule
+def turn_flag(start: int) -> int:
+    """A bit for the action that began a turn: draw, take, knock or pass."""
+    return bit(TURN_STARTS - 1 if start == PASS else start - DRAW_STOCK)
+
+
+@rule
+def turn_before(log: Array, end: int) -> tuple[int, int, int]:
+    """The turn whose actions end here: its `turn_flag`, the card thrown or NO_CARD, and where it begins."""
+    discarded = log[end - 1] < NUM_CARDS
+    begin = end - 1 - discarded
+    return turn_flag(as_int(log[begin])), as_int(log[end - 1] if discarded else NO_CARD), begin
+
+
+@rule
+def turns_begun(public: Struct) -> int:
+    return public.turn + (public.phase == DISCARDING)
+
+
+@rule
+def score_from_totals(rules: Struct, cards: int, totals: int) -> int:
     """`hand_score`, given the cards' totals by suit."""
     score = highest_byte(totals) * HALVES_PER_POINT
     if rules.three_of_a_kind or rules.straight_flush:
@@ -84,19 +120,19 @@ def _encode_hand(view: SeatView, out: Array) -> None:
     public, rules, hand, totals = view.public, view.public.rules, view.hand, totals_by_suit(view.hand)
     write_bits(out, AT.hand, NUM_CARDS, hand)
     write_bits(out, AT.score_without, NUM_CARDS, 0)
-    top, top_total = _AS_SET[public.top], _AS_TOTALS[public.top]
+    top, top_total = AS_SET[public.top], AS_TOTALS[public.top]
     score = with_top = 0
     rest = hand
     for _ in range(HAND_SIZE + 1 if hand else 0):
         card = lowest_bit(rest)
-        others, others_totals = hand & ~bit(card), totals - _AS_TOTALS[card]
-        left = _score(rules, others, others_totals)
+        others, others_totals = hand & ~bit(card), totals - AS_TOTALS[card]
+        left = score_from_totals(rules, others, others_totals)
         write_count(out, AT.score_without + card, left, UNIT.score_without)
         score = max(score, left * (card != public.just_taken))
-        with_top = max(with_top, _score(rules, others | top, others_totals + top_total))
+        with_top = max(with_top, score_from_totals(rules, others | top, others_totals + top_total))
         rest = without_lowest(rest) | rest * (count_bits(rest) == 1)  # the last of three comes twice
     three_held = count_bits(hand) == HAND_SIZE
-    score = max(score, _score(rules, hand, totals) * three_held)
+    score = max(score, score_from_totals(rules, hand, totals) * three_held)
     with_top *= three_held & (top != 0)
     counts = 0
     for suit in range(NUM_SUITS):
@@ -105,8 +141,7 @@ def _encode_hand(view: SeatView, out: Array) -> None:
     write_quarters(out, AT.suit_counts, counts, UNIT.suit_counts)
     write_count(out, AT.score, score, UNIT.score)
     write_count(out, AT.score_with_top, with_top, UNIT.score_with_top)
-    reached = steps(score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
-    write_bits(out, AT.score_steps, SCORE_STEPS, reached)
+    write_bits(out, AT.score_steps, SCORE_STEPS, score_steps(score))
 
 
 @rule
@@ -130,9 +165,7 @@ def _encode_table(public: Struct, out: Array) -> None:
 def _encode_rules(rules: Struct, out: Array) -> None:
     write_flag(out, AT.match, rules.match)
     write_flag(out, AT.pays_win, rules.pays_win)
-    write_count(
-        out, AT.three_of_a_kind, max(0, rules.three_of_a_kind - _HALF_WAY_TRIPLE + 1), UNIT.three_of_a_kind
-    )
+    write_count(out, AT.three_of_a_kind, triple_level(rules), UNIT.three_of_a_kind)
     write_flag(out, AT.straight_flush, rules.straight_flush)
     write_count(out, AT.min_knock, rules.min_knock, UNIT.min_knock)
     write_fraction(out, AT.knock_penalty, _PENALTIES[rules.knock_penalty], _PENALTY_FROM_END)
@@ -175,8 +208,8 @@ def _encode_memory(known: Struct, out: Array) -> None:
 
 
 @shared_rule
-def encode(view: SeatView, memory: bool, out: Array) -> None:
-    """Write every element of `out`."""
+def encode(view: SeatView, memory: bool, out: Array) -> int:
+    """Write every element of `out`, and return the legal actions."""
     public = view.public
     _encode_hand(view, out)
     _encode_table(public, out)
@@ -193,3 +226,17 @@ def encode(view: SeatView, memory: bool, out: Array) -> None:
         start += _SEAT_SIZE if memory else _SEAT_SIZE_FORGETFUL
         seat = seat + 1 if seat + 1 < public.rules.num_players else 0
     write_bits(out, start, NUM_ACTIONS, view.legal)
+    return view.legal
+
+
+@rule
+def encode_turns(view: SeatView, log: Array, out: Array) -> None:
+    """The latest turns in order, which `memory="recall"` puts before the rest."""
+    public, end = view.public, as_int(view.public.logged)
+    write_bits(out, 0, CARD_FLAGS, card_flags(as_int(public.upcard)))
+    for back in range(RECALLED_TURNS):
+        flags = 0
+        if back < turns_begun(public):
+            flags, card, end = turn_before(log, end)
+            flags |= card_flags(card) << TURN_STARTS
+        write_bits(out, CARD_FLAGS + back * _TURN_FLAGS, _TURN_FLAGS, flags)

@@ -1,17 +1,9 @@
-"""The past, as the layout LAST_HAND puts it before the standard vector.
+"""The last hand and each seat's habits, which `memory="last-hand"` puts before the rest of the vector."""
 
-The batch loop calls this by its address, so that only those who use the layout wait for it to compile.
-"""
-
-import functools
-from collections import namedtuple
-from typing import Any
-
-import numba
 import numpy as np
 
 from ..arrays import Array
-from ..cards import DRAW_STOCK, HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS, PASS, TAKE_DISCARD
+from ..cards import DRAW_STOCK, HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS, TAKE_DISCARD
 from ..observation import (
     CARD_FLAGS,
     COUNT_SCALE,
@@ -20,27 +12,22 @@ from ..observation import (
     KNOCK_TURN_BANDS,
     KNOCKS_SCALE,
     LAST_HAND,
-    LOWEST_SCORE_STEP,
     RECALLED_TURNS,
     SCORE_STEPS,
     SHARE_STEPS,
     TURN_STARTS,
-    block_slices,
 )
-from .encoding import card_flags, steps
-from .jit import callback, kernel, rule, shared_rule
+from ..rules import MAX_PLAYERS
+from .encoding import card_flags, places_and_units, score_steps, turn_flag
+from .jit import rule, shared_rule
 from .jit.intrinsics import as_int, count_bits, highest_byte, write_bits
-from .jit.memory import array_at
+from .jit.memory import stack_array
 from .past import has_past, last_actions_at, past_of, tally_of
 from .sets import ALL_RANKS, bit, card_points, has, next_member, suit_total, totals_by_suit
-from .state import ADDRESS, ENDINGS, HALVES_PER_POINT, NO_CARD, PUBLIC, THIRTY_ONE, Struct
+from .state import ENDINGS, NO_CARD, THIRTY_ONE, SeatView, Struct
 from .writing import write_count, write_flag
 
-_PIECES = LAST_HAND.past_seat + LAST_HAND.past
-_SLICES = block_slices(LAST_HAND.past_seat) | block_slices(LAST_HAND.past)
-_Pieces = namedtuple("_Pieces", _SLICES)  # type: ignore[misc]
-PAST_AT: Any = _Pieces(*(piece.start for piece in _SLICES.values()))  # within its own block
-_UNIT: Any = _Pieces(*(piece.unit for piece in _PIECES))
+PAST_AT, _UNIT = places_and_units(LAST_HAND.past_seat, LAST_HAND.past)
 PAST_SEAT_SIZE = LAST_HAND.past_size(1) - LAST_HAND.past_size(0)
 _COMMON_SIZE = LAST_HAND.past_size(0)
 _TURN_SIZE, _TURN_FLAGS = (
@@ -49,6 +36,17 @@ _TURN_SIZE, _TURN_FLAGS = (
 )
 _SUITED_AT = TURN_STARTS + CARD_FLAGS
 _ENDINGS, _SCORE_BANDS, _TURN_BANDS = len(ENDINGS), len(KNOCK_SCORE_BANDS), len(KNOCK_TURN_BANDS)
+# What the sorted encoding keeps of a seat's block and of the shared one: all but the cards.
+_SEAT_CARDS = np.r_[
+    PAST_AT.last_cards + np.arange(NUM_CARDS),
+    *(
+        PAST_AT.last_turn_0 + back * _TURN_SIZE + np.arange(TURN_STARTS, _SUITED_AT)
+        for back in range(RECALLED_TURNS)
+    ),
+]
+_KEPT_OF_SEAT = np.delete(np.arange(PAST_SEAT_SIZE), _SEAT_CARDS)
+_KEPT_OF_COMMON = np.delete(np.arange(_COMMON_SIZE), PAST_AT.last_upcard + np.arange(CARD_FLAGS))
+_LONGEST = LAST_HAND.past_size(MAX_PLAYERS)
 
 
 @shared_rule
@@ -79,8 +77,7 @@ def _encode_showdown(public: Struct, seat: int, dealer: int, tally: Struct, out:
     known = public.seats[seat]
     write_bits(out, PAST_AT.last_cards, NUM_CARDS, _shown_cards(known))
     write_count(out, PAST_AT.last_score, known.last_score, _UNIT.last_score)
-    reached = steps(known.last_score // HALVES_PER_POINT - LOWEST_SCORE_STEP + 1, SCORE_STEPS)
-    write_bits(out, PAST_AT.last_score_steps, SCORE_STEPS, reached)
+    write_bits(out, PAST_AT.last_score_steps, SCORE_STEPS, score_steps(as_int(known.last_score)))
     write_flag(out, PAST_AT.last_lost, known.last_loss > 0)
     write_flag(out, PAST_AT.last_dealer, seat == dealer)
     write_flag(out, PAST_AT.last_knocker, seat == public.last_knocker)
@@ -130,8 +127,7 @@ def _encode_turns(public: Struct, observer: int, log: Array, out: Array) -> None
                 _collected(public.seats[seat]),
                 (seat - observer) % players * PAST_SEAT_SIZE + back * _TURN_SIZE,
             )
-            flags = bit(TURN_STARTS - 1 if start == PASS else start - DRAW_STOCK)
-            flags |= card_flags(thrown) << TURN_STARTS | has(own, top) << _SUITED_AT
+            flags = turn_flag(start) | card_flags(thrown) << TURN_STARTS | has(own, top) << _SUITED_AT
             if throws:
                 feeds = has(_collected(public.seats[next_member(dealt_in, seat)]), thrown)
                 flags |= has(own, thrown) << _SUITED_AT + 1 | feeds << _SUITED_AT + 2
@@ -144,9 +140,9 @@ def _encode_turns(public: Struct, observer: int, log: Array, out: Array) -> None
 
 
 @shared_rule
-def encode_past(public: Struct, observer: int, log: Array, out: Array) -> None:
+def encode_past(view: SeatView, log: Array, out: Array) -> None:
     """Write the first `LAST_HAND.past_size(players)` elements of `out`."""
-    players = public.rules.num_players
+    public, observer, players = view.public, view.seat, view.public.rules.num_players
     for place in range(players * PAST_SEAT_SIZE + _COMMON_SIZE):
         out[place] = 0
     if public.hands == 0 or not has_past(public, log):
@@ -168,34 +164,13 @@ def encode_past(public: Struct, observer: int, log: Array, out: Array) -> None:
     )
 
 
-@kernel
-def encode_views_pasts(views: Array, logs: Array, observations: Array) -> None:
-    for row in range(len(views)):
-        encode_past(views[row].public, views[row].seat, logs[row], observations[row])
-
-
-@kernel
-def observe_past(tables: Array, logs: Array, seat: int, observation: Array) -> None:
-    encode_past(tables[0].public, seat, logs[0], observation)
-
-
-def _as_floats(
-    holder: Struct, public: Struct, seat: int, log_at: int, log_size: int, out_at: int, size: int
-) -> int:
-    encode_past(public, seat, array_at(log_at, log_size, np.int8), array_at(out_at, size, np.float32))
-    return 0
-
-
-def _as_bytes(
-    holder: Struct, public: Struct, seat: int, log_at: int, log_size: int, out_at: int, size: int
-) -> int:
-    encode_past(public, seat, array_at(log_at, log_size, np.int8), array_at(out_at, size, np.uint8))
-    return 0
-
-
-@functools.cache
-def past_encoder(compact: bool) -> Any:
-    """The compiled function, whose `address` goes into OPTIONS."""
-    entry = _as_bytes if compact else _as_floats
-    signature = numba.int64(numba.from_dtype(ADDRESS), numba.from_dtype(PUBLIC), *[numba.int64] * 5)
-    return callback(entry, signature, source=entry)
+@rule
+def encode_sorted_past(view: SeatView, log: Array, out: Array) -> None:
+    """Write the first `SORTED_LAST_HAND.past_size(players)` elements of `out`."""
+    whole, players = stack_array(_LONGEST, out.dtype), view.public.rules.num_players
+    encode_past(view, log, whole)
+    for place in range(players):
+        for kept in range(len(_KEPT_OF_SEAT)):
+            out[place * len(_KEPT_OF_SEAT) + kept] = whole[place * PAST_SEAT_SIZE + _KEPT_OF_SEAT[kept]]
+    for kept in range(len(_KEPT_OF_COMMON)):
+        out[players * len(_KEPT_OF_SEAT) + kept] = whole[players * PAST_SEAT_SIZE + _KEPT_OF_COMMON[kept]]

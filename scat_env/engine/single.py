@@ -1,17 +1,17 @@
 """Entry points for one table, and for views."""
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS
+from ..cards import NUM_PLACES
 from .chance import stack_card
 from .dealing import moves_open_to, start_episode, visible_hand
-from .encoding import encode
+from .encoders import observe, write_mask
 from .jit import kernel
-from .jit.intrinsics import write_bits
+from .jit.intrinsics import as_int
 from .jit.memory import address_of
 from .moves import play
-from .recalling import encode_turns
 from .scoring import hand_score
 from .sets import has
+from .sorting import card_action, cards_by_place
 from .state import SeatView
 from .turns import copy_view, draw_rivals
 
@@ -31,9 +31,12 @@ def draw_for_one(tables: Array, draws: Array) -> None:
 
 
 @kernel
-def step_one(tables: Array, logs: Array, action: int) -> int:
+def step_one(tables: Array, logs: Array, action: int, is_sorted: bool) -> int:
     """Returns the seat to move, plus HAND_ENDED if a hand ended; or REFUSED."""
     table = tables[0]
+    if is_sorted:
+        seat = as_int(table.public.to_move)
+        action = card_action(SeatView(table.public, seat, table.seats[seat].hand, table.legal), action)
     if not has(table.legal, action):
         return REFUSED
     hands = table.public.hands
@@ -48,11 +51,12 @@ def stack_one(tables: Array, card: int) -> None:
 
 
 @kernel
-def observe_one(tables: Array, seat: int, memory: bool, observation: Array, mask: Array) -> None:
+def observe_one(
+    encoder: Array, tables: Array, logs: Array, seat: int, observation: Array, mask: Array
+) -> None:
     table = tables[0]
     view = SeatView(table.public, seat, visible_hand(table, seat), moves_open_to(table, seat))
-    encode(view, memory, observation)
-    write_bits(mask, 0, NUM_ACTIONS, view.legal)
+    write_mask(mask, observe(encoder[0], view, logs[0], observation))
 
 
 @kernel
@@ -67,14 +71,19 @@ def copy_views(tables: Array, rows: Array, seats: Array, views: Array) -> None:
 
 
 @kernel
-def encode_views(views: Array, memory: bool, start: int, observations: Array) -> None:
-    """Write each row from `start` on."""
+def encode_views(encoder: Array, views: Array, logs: Array, observations: Array) -> None:
     for row in range(len(views)):
         view = views[row]
-        encode(SeatView(view.public, view.seat, view.hand, view.legal), memory, observations[row][start:])
+        observe(
+            encoder[0], SeatView(view.public, view.seat, view.hand, view.legal), logs[row], observations[row]
+        )
 
 
 @kernel
-def encode_views_turns(views: Array, logs: Array, observations: Array) -> None:
+def sort_hands(views: Array, actions: Array) -> None:
+    """Begin each row of `actions` with the cards of that view's sorted hand."""
     for row in range(len(views)):
-        encode_turns(views[row].public, logs[row], observations[row])
+        view = views[row]
+        cards = cards_by_place(SeatView(view.public, view.seat, view.hand, view.legal))
+        for place in range(NUM_PLACES):
+            actions[row, place] = cards[place]

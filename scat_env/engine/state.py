@@ -119,18 +119,18 @@ TABLE = struct(
 )
 VIEW = struct(seat="i8", hand="i8", legal="i8", chance="f8", public=PUBLIC)
 SETUP = struct(lives=("i2", MAX_PLAYERS), dealer="i1", stacked="i1", deck=("i1", NUM_CARDS))
-ADDRESS = struct(address="i8")
+# A compiled function that writes part of an observation: so many numbers, from this byte of the row on.
+WRITER = struct(address="i8", offset="i8", size="i8", memory="?")
+ENCODER = struct(position=WRITER, history=WRITER)  # the history's address is 0 where the layout has none
 OPTIONS = struct(  # how a batch is played
     allowance="i8",
     time_limit="i8",
     span="i8",  # tables that go through the loop together
     address="i8",  # of `blocks.block_server()`, or 0 where no policy needs it
-    past_encoder=ADDRESS,  # 0 where the layout has no past
     draws="i8",  # the address of the DRAW structs, or 0 where no population is seated
     movers="i8",  # the address of an int16 for each table: the agent that it waits for, CALLER or SETTLED
-    start="i8",  # where the observation's standard part begins
-    memory="?",
-    recall="?",
+    encoder=ENCODER,
+    sorted="?",  # the caller's actions are those of the sorted encoding
 )
 # A member of a population. It is drawn if a number in [0, 1) is below its `limit`, and no earlier one's.
 DRAW = struct(limit="f8", agent="i4", members="i4")

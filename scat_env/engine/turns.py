@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS
+from ..cards import NUM_ACTIONS, NUM_PLACES, NUM_SORTED_ACTIONS
 from .chance import RIVALS_COUNTER, agent_chance, random_fraction, random_word
 from .dealing import ONLY_PASS, moves_open_to, visible_hand
 from .jit import kernel, rule, shared_rule
@@ -12,7 +12,8 @@ from .jit.memory import address_of, array_at
 from .moves import play
 from .policies import BY_VIEW, WITH_PAST
 from .sets import bit, has
-from .state import CALLER, DRAW, OVER, Struct
+from .sorting import card_action
+from .state import CALLER, DRAW, NO_CARD, OVER, SeatView, Struct
 
 LEAST_ALLOWANCE = 32  # moves that compiled agents may make at a table before Python gets to see Ctrl-C
 _NO_ACTION = -1
@@ -115,13 +116,26 @@ def run_policies(table: Struct, log: Array, policies: Array, allowance: int) -> 
         play(table, log, action)
 
 
+@rule
+def _is_open(table: Struct, action: int, is_sorted: bool) -> bool:
+    """Whether the caller may take this action of its encoding."""
+    seat, legal = callers_seat(table), callers_moves(table)
+    if not is_sorted:
+        return has(legal, action)
+    if (
+        action < NUM_PLACES and table.public.just_taken == NO_CARD
+    ):  # all places or none, so they need no sorting
+        return legal & table.seats[seat].hand != 0
+    return has(legal, card_action(SeatView(table.public, seat, table.seats[seat].hand, legal), action))
+
+
 @kernel
-def first_refused(tables: Array, actions: Array, must_be_legal: bool) -> int:
+def first_refused(tables: Array, actions: Array, must_be_legal: bool, is_sorted: bool) -> int:
     """The first table whose action is out of range, or illegal if that matters; or -1."""
     for row in range(len(actions)):
-        if not 0 <= actions[row] < NUM_ACTIONS:
+        if not 0 <= actions[row] < (NUM_SORTED_ACTIONS if is_sorted else NUM_ACTIONS):
             return row
-        if must_be_legal and not tables[row].closed and not has(callers_moves(tables[row]), actions[row]):
+        if must_be_legal and not tables[row].closed and not _is_open(tables[row], actions[row], is_sorted):
             return row
     return -1
 

@@ -76,17 +76,42 @@ def write_levels(typing: Any, out: Any, start: Any, width: Any, sets: Any, count
     return types.void(out, types.int64, width, sets, types.UniTuple(types.int64, len(counts)), unit), emit
 
 
+def _store_quarters(builder: Any, out: Any, first: Any, counts: Any, unit: Any) -> None:
+    """`counts` is a vector of four 32-bit numbers."""
+    if _is_compact(out):
+        numbers = builder.trunc(counts, ir.VectorType(_BYTE, 4))
+    else:
+        vector = ir.VectorType(_FLOAT, 4)
+        numbers = builder.fmul(builder.sitofp(counts, vector), everywhere(builder, vector, unit))
+    builder.store(numbers, builder.bitcast(first, numbers.type.as_pointer()), align=1)
+
+
+def _low_bytes(builder: Any, word: Any) -> Any:
+    return builder.zext(
+        builder.bitcast(builder.trunc(word, _I32), ir.VectorType(_BYTE, 4)), ir.VectorType(_I32, 4)
+    )
+
+
 @intrinsic
 def write_quarters(typing: Any, out: Any, start: Any, counts: Any, unit: Any) -> Any:
     """Four counts at once, from the low bytes of a word."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        numbers = builder.bitcast(builder.trunc(args[2], _I32), ir.VectorType(_BYTE, 4))
-        if not _is_compact(out):
-            vector = ir.VectorType(_FLOAT, 4)
-            numbers = builder.sitofp(builder.zext(numbers, ir.VectorType(_I32, 4)), vector)
-            numbers = builder.fmul(numbers, everywhere(builder, vector, args[3]))
         first = element_pointer(context, builder, out, *args[:2])
-        builder.store(numbers, builder.bitcast(first, numbers.type.as_pointer()), align=1)
+        _store_quarters(builder, out, first, _low_bytes(builder, args[2]), args[3])
 
     return types.void(out, types.int64, types.int64, types.float32), emit
+
+
+@intrinsic
+def write_quarters_in_order(typing: Any, out: Any, start: Any, counts: Any, order: Any, unit: Any) -> Any:
+    """As `write_quarters`, but the low bytes of `order` say which count goes to each place."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        sources = _low_bytes(builder, args[3])
+        shifts = builder.shl(sources, everywhere(builder, sources.type, _I32(3)))
+        shifted = builder.lshr(everywhere(builder, sources.type, builder.trunc(args[2], _I32)), shifts)
+        chosen = builder.and_(shifted, everywhere(builder, sources.type, _I32(0xFF)))
+        _store_quarters(builder, out, element_pointer(context, builder, out, *args[:2]), chosen, args[4])
+
+    return types.void(out, types.int64, types.int64, types.int64, types.float32), emit

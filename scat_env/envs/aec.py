@@ -1,5 +1,6 @@
 """The PettingZoo AEC front. It does its own checks, as PettingZoo's wrappers cost more than the game."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -11,16 +12,16 @@ from pettingzoo import AECEnv
 from ..arrays import Array
 from ..cards import NUM_ACTIONS, NUM_CARDS, illegal_move_text, parse_action
 from ..checks import unknown
-from ..engine.past_encoding import observe_past
+from ..engine.encoders import encoder_for
 from ..engine.single import HAND_ENDED, REFUSED, observe_one, step_one
 from ..engine.state import NOBODY
-from ..observation import LAST_HAND, Memory, layout_for, memory_asked, memory_for, observation_size
+from ..observation import Memory, layout_for, memory_asked, observation_size
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
 from ..runtime.game import Game
 from ..runtime.stalemate import STALEMATE, StalemateWatch
 from ..runtime.view import View
 from ..small_games import rules_asked
-from .spaces import action_space, unit_box
+from .spaces import action_space, observation_space, unit_box
 
 _HANDS_PER_LOOK = 1_000  # for a stalemate
 
@@ -42,28 +43,34 @@ class ScatAEC(AECEnv):
     def __init__(
         self,
         *,
+        encoding: str = "cards",
         memory: Memory | None = None,
         render_mode: str | None = None,
         render_seat: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
-        self.rules = rules_asked(options, "memory", "render_mode", "render_seat")
-        self.memory = memory_for(layout_for(memory_asked(memory, self.rules)))
+        self.rules = rules_asked(options, "encoding", "memory", "render_mode", "render_seat")
+        self._layout = layout_for(memory_asked(memory, self.rules), encoding)
+        self.memory, self.encoding = self._layout.memory, self._layout.encoding
+        self._sorted = self.encoding == "sorted"
+        self.metadata = {**self.metadata, "name": "scat_v1" if self._sorted else "scat_v0"}
         self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.render_mode = self._renderer.mode
         players = self.rules.num_players
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._width = observation_size(players, self.memory)
+        self._width = self._layout.size(players)
         self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
-        self.action_spaces = {agent: action_space() for agent in self.possible_agents}
+        self.action_spaces = {agent: action_space(self._layout) for agent in self.possible_agents}
         self.state_space = unit_box(observation_size(players) - NUM_ACTIONS + (players + 1) * NUM_CARDS)
         self._game: Game | None = None
 
     def _new_observation_space(self) -> spaces.Dict:
-        mask = spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
-        return spaces.Dict({"observation": unit_box(self._width), "action_mask": mask})
+        mask = spaces.Box(0, 1, (self._layout.num_actions,), np.int8)
+        return spaces.Dict(
+            {"observation": observation_space(self._layout, self.rules.num_players), "action_mask": mask}
+        )
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -99,8 +106,8 @@ class ScatAEC(AECEnv):
             if self.agents and self.agent_selection not in self.agents:
                 self._select(self._seats[self.agent_selection])
             return
-        action = parse_action(action)
-        result = step_one(game._tables, game._logs, action)
+        action = parse_action(action, self._layout.num_actions)
+        result = step_one(game._tables, game._logs, action, self._sorted)
         if result == REFUSED:
             self._on_illegal(game, action)
             return
@@ -116,7 +123,11 @@ class ScatAEC(AECEnv):
             self.render()
 
     def _on_illegal(self, game: Game, action: int) -> None:
-        raise ValueError(f"{self.agent_selection}: {illegal_move_text(action, game.legal_actions)}")
+        raise ValueError(f"{self.agent_selection}: {self._illegal_text(action)}")
+
+    def _illegal_text(self, action: int) -> str:
+        legal = np.flatnonzero(self.observe(self.agent_selection)["action_mask"]).tolist()
+        return illegal_move_text(action, legal, self._layout.num_actions)
 
     def _settle_hand(self, game: Game, to_move: int) -> None:
         table, players = game._tables[0], self.rules.num_players
@@ -147,18 +158,17 @@ class ScatAEC(AECEnv):
         self.terminations = dict.fromkeys(self.agents, True)
         self.agent_selection = self.agents[0]
 
+    @functools.cached_property
+    def _encoder(self) -> Array:
+        return encoder_for(self._layout, self.rules.num_players)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_encoder"}  # it holds addresses
+
     def observe(self, agent: str) -> dict[str, Array]:
         game = self._game or self._refuse_before_reset("observe")
-        observation, mask = np.empty(self._width, np.float32), np.empty(NUM_ACTIONS, np.int8)
-        if isinstance(self.memory, bool):
-            observe_one(game._tables, self._seat_of(agent), self.memory, observation, mask)
-        elif self.memory == LAST_HAND.name:
-            seat, start = self._seat_of(agent), LAST_HAND.past_size(self.rules.num_players)
-            observe_past(game._tables, game._logs, seat, observation)
-            observe_one(game._tables, seat, True, observation[start:], mask)
-        else:
-            observation[:] = self.view(agent).observation(self.memory)
-            mask[:] = observation[-NUM_ACTIONS:]
+        observation, mask = np.empty(self._width, np.float32), np.empty(self._layout.num_actions, np.int8)
+        observe_one(self._encoder, game._tables, game._logs, self._seat_of(agent), observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:
@@ -231,9 +241,7 @@ class ForfeitingScatAEC(ScatAEC):
         else:
             survivable = game.view(offender).lives[offender] + rules.free_ride - 1
             penalty = float(rules.knock_penalty + (survivable if rules.episode == "match" else 0))
-        warnings.warn(
-            f"{self.agent_selection} forfeits: {illegal_move_text(action, game.legal_actions)}", stacklevel=3
-        )
+        warnings.warn(f"{self.agent_selection} forfeits: {self._illegal_text(action)}", stacklevel=3)
         self._cumulative_rewards[self.agent_selection] = 0.0
         share = penalty / (rules.num_players - 1)
         self._pay([-penalty if seat == offender else share for seat in range(rules.num_players)])

@@ -50,6 +50,7 @@ class AllSeatsEnv:
 
     Args:
         num_envs: The number of tables.
+        encoding: `"cards"` as in the `-v0` ids, or `"sorted"` as in `-v1`.
         memory: What the observation remembers: False, True, `"recall"` or `"last-hand"`. None means the last
             of these for a series, and otherwise True.
         compact: Give observations as bytes, for `expand_observations`.
@@ -62,21 +63,24 @@ class AllSeatsEnv:
         self,
         num_envs: int,
         *,
+        encoding: str = "cards",
         memory: Memory | None = None,
         compact: bool = False,
         copy: bool = True,
         threads: int = 1,
         **options: Any,
     ) -> None:
-        self.rules = rules_asked(options, "memory", "compact", "copy", "threads")
+        self.rules = rules_asked(options, "encoding", "memory", "compact", "copy", "threads")
         self.copy = flag("copy", copy)
         seating, memory = Seating.all_callers(self.rules), memory_asked(memory, self.rules)
-        self._tables = Tables(self.rules, num_envs, seating, memory, threads, "raise", compact=compact)
+        self._tables = Tables(
+            self.rules, num_envs, seating, memory, threads, "raise", encoding=encoding, compact=compact
+        )
         self.num_envs = self._tables.count
         self.single_observation_space = observation_space(
             self._tables.layout, self.rules.num_players, compact
         )
-        self.single_action_space = action_space()
+        self.single_action_space = action_space(self._tables.layout)
         self._allocate()
 
     def _allocate(self) -> None:

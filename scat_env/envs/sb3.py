@@ -27,6 +27,7 @@ class ScatVecEnv(VecEnv):
         num_envs: The number of tables.
         opponents: An agent, its name or a `Population` for all the other seats, or a list with one for each.
         name_opponents: Add `opponents` and `opponent_ids` to each info.
+        encoding: `"cards"` as in the `-v0` ids, or `"sorted"` as in `-v1`.
         memory: What the observation remembers: False, True, `"recall"` or `"last-hand"`. None means the last
             of these for a series, and otherwise True.
         compact: Give observations as bytes, for `expand_observations`.
@@ -46,6 +47,7 @@ class ScatVecEnv(VecEnv):
         *,
         opponents: Any = "greedy",
         name_opponents: bool = False,
+        encoding: str = "cards",
         memory: Memory | None = None,
         compact: bool = False,
         illegal: str = "replace",
@@ -59,6 +61,7 @@ class ScatVecEnv(VecEnv):
             options,
             "opponents",
             "name_opponents",
+            "encoding",
             "memory",
             "compact",
             "illegal",
@@ -73,14 +76,16 @@ class ScatVecEnv(VecEnv):
         self.render_mode = self._renderer.mode
         self.name_opponents = flag("name_opponents", name_opponents)
         seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
-        self._tables = Tables(self.rules, num_envs, seating, memory, threads, illegal, compact=compact)
+        self._tables = Tables(
+            self.rules, num_envs, seating, memory, threads, illegal, encoding=encoding, compact=compact
+        )
         self._tables.seed(seed)
         self.opponent_names = tuple(self._tables.names)
         self._final = self._tables.new_observed()
         super().__init__(
             self._tables.count,
             observation_space(self._tables.layout, self.rules.num_players, compact),
-            action_space(),
+            action_space(self._tables.layout),
         )
         self.metadata = {**type(self).metadata, **self.metadata}  # SB3 keeps only the render modes
 

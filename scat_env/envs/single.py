@@ -31,6 +31,7 @@ class ScatEnv(gymnasium.Env[Array, Any]):
         *,
         opponents: Any = "greedy",
         name_opponents: bool = False,
+        encoding: str = "cards",
         memory: Memory | None = None,
         illegal: str = "replace",
         render_mode: str | None = None,
@@ -38,16 +39,23 @@ class ScatEnv(gymnasium.Env[Array, Any]):
         **options: Any,
     ) -> None:
         self.rules = rules_asked(
-            options, "opponents", "name_opponents", "memory", "illegal", "render_mode", "render_seat"
+            options,
+            "opponents",
+            "name_opponents",
+            "encoding",
+            "memory",
+            "illegal",
+            "render_mode",
+            "render_seat",
         )
         self._renderer = Renderer(self.rules, render_mode, render_seat, learner=0)
         self.render_mode = self._renderer.mode
         self.name_opponents = flag("name_opponents", name_opponents)
         seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
-        self._tables = Tables(self.rules, 1, seating, memory, illegal=illegal)
+        self._tables = Tables(self.rules, 1, seating, memory, illegal=illegal, encoding=encoding)
         self.opponent_names = tuple(self._tables.names)
         self.observation_space = observation_space(self._tables.layout, self.rules.num_players)
-        self.action_space = action_space()
+        self.action_space = action_space(self._tables.layout)
         self._observed, self._feedback = self._tables.new_observed(), Feedback.empty(1, 1)
         self._action = np.zeros(1, np.int64)
         self._followed: np.random.Generator | None = None
@@ -66,7 +74,7 @@ class ScatEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         tables, feedback = self._started("step"), self._feedback
-        self._action[0] = parse_action(action)
+        self._action[0] = parse_action(action, tables.layout.num_actions)
         if tables.strict:
             tables.checked(self._action)
         tables.step(self._action, self._observed, feedback)

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..cards import NUM_ACTIONS
-from ..observation import Layout, layout_named
+from ..observation import STANDARD, Layout, layout_named
 
 _LAYOUT_ID = "scat_layout"
 
@@ -15,8 +14,8 @@ def unit_box(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def action_space() -> spaces.Discrete:
-    return spaces.Discrete(NUM_ACTIONS)
+def action_space(layout: Layout = STANDARD) -> spaces.Discrete:
+    return spaces.Discrete(layout.num_actions)
 
 
 def observation_space(layout: Layout, num_players: int, compact: bool = False) -> spaces.Box:

@@ -26,6 +26,7 @@ _NO_LIMIT = -1  # as `gymnasium.make` spells it
 _OWN_OPTIONS = (
     "opponents",
     "name_opponents",
+    "encoding",
     "memory",
     "compact",
     "illegal",
@@ -62,6 +63,7 @@ class ScatVectorEnv(VectorEnv):
         *,
         opponents: Any = "greedy",
         name_opponents: bool = False,
+        encoding: str = "cards",
         memory: Memory | None = None,
         compact: bool = False,
         illegal: str = "replace",
@@ -89,13 +91,21 @@ class ScatVectorEnv(VectorEnv):
             else whole_number("max_episode_steps", max_episode_steps, 1)
         )
         self._tables = Tables(
-            self.rules, num_envs, seating, memory, threads, illegal, compact=compact, time_limit=limit
+            self.rules,
+            num_envs,
+            seating,
+            memory,
+            threads,
+            illegal,
+            encoding=encoding,
+            compact=compact,
+            time_limit=limit,
         )
         self.num_envs, self.opponent_names = self._tables.count, tuple(self._tables.names)
         self.single_observation_space = observation_space(
             self._tables.layout, self.rules.num_players, compact
         )
-        self.single_action_space = action_space()
+        self.single_action_space = action_space(self._tables.layout)
         self.observation_space = boxes_like(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._observed, self._feedback = self._tables.new_observed(), Feedback.empty(self.num_envs, 1)

@@ -51,7 +51,7 @@ class Game:
         """Play `action` for the seat to move. An illegal one raises ValueError and changes nothing."""
         action = parse_action(action)
         note_steps(1)
-        if step_one(self._tables, self._logs, action) == REFUSED:
+        if step_one(self._tables, self._logs, action, False) == REFUSED:
             over = self.to_move is None
             raise ValueError("the game is over" if over else illegal_move_text(action, self.legal_actions))
 

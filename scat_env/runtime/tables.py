@@ -24,13 +24,12 @@ from ..engine.batch import (
     advance,
 )
 from ..engine.blocks import block_server
+from ..engine.encoders import encoder_for
 from ..engine.jit import entry_point
-from ..engine.past_encoding import past_encoder
 from ..engine.policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON, MAX_SPAN, WITH_PAST
-from ..engine.recalling import RECALL_SIZE
 from ..engine.state import CALLER, OPTIONS, TABLE, log_width, new_tables
 from ..engine.turns import LEAST_ALLOWANCE, find_waiting, first_refused, play_rows
-from ..observation import NO_MEMORY, RECALL, Memory, layout_for
+from ..observation import Memory, layout_for
 from ..rules import Rules
 from .buffers import Feedback, Observed, require_memory, writable
 from .crew import Crew
@@ -76,6 +75,7 @@ class Tables:
         threads: int = 1,
         illegal: str = "replace",
         *,
+        encoding: str = "cards",
         compact: bool = False,
         time_limit: int | None = None,
         taped: bool = False,
@@ -88,7 +88,7 @@ class Tables:
         self.count = whole_number("num_envs", count, 1)
         self.threads = min(whole_number("threads", threads, 1), -(-self.count // BLOCK_ROWS))
         self.strict = one_of("illegal", illegal, ("replace", "raise")) == "raise"
-        self.layout = layout_for(memory)
+        self.layout = layout_for(memory, encoding)
         self.compact = flag("compact", compact)
         self.width = (self.layout.compact_size if self.compact else self.layout.size)(rules.num_players)
         shown = _OBSERVATIONS_ALIVE * sum(array.nbytes for array in self.new_observed(1))
@@ -103,10 +103,7 @@ class Tables:
         self._options = np.zeros(1, OPTIONS)
         self._options["allowance"] = max(LEAST_ALLOWANCE, _MOVES_AT_ONCE // self.count)
         self._options["time_limit"] = time_limit or _NO_LIMIT
-        self._options["memory"], self._options["recall"] = self.layout != NO_MEMORY, self.layout == RECALL
-        self._options["start"] = RECALL_SIZE * (self.layout == RECALL) + self.layout.past_size(
-            rules.num_players
-        )
+        self._options["sorted"] = self._sorted = self.layout.encoding == "sorted"
         self._nothing_observed = self.new_observed(0)
         self._closed = self.state["closed"]
         self.seat(seating)
@@ -154,9 +151,7 @@ class Tables:
         self._options["address"] = block_server().address if has_blocks else 0
         self._options["span"] = self._span() if has_blocks and self._drawn else BLOCK_ROWS
         self._options["draws"] = self._draws.ctypes.data if self._drawn else 0
-        self._options["past_encoder"]["address"] = (
-            past_encoder(self.compact).address if self.layout.past else 0
-        )
+        self._options["encoder"] = encoder_for(self.layout, self.rules.num_players, self.compact)
         self._options["movers"] = self._movers.ctypes.data
         self._may_refuse = WITH_PAST in self._policies["kind"]
         self._connect_notes()
@@ -219,7 +214,11 @@ class Tables:
     def new_observed(self, count: int | None = None) -> Observed:
         dtype = np.uint8 if self.compact else np.float32
         return Observed.empty(
-            self.count if count is None else count, self.width, self.rules.num_players, dtype
+            self.count if count is None else count,
+            self.width,
+            self.layout.num_actions,
+            self.rules.num_players,
+            dtype,
         )
 
     def game(self, row: int) -> Game:
@@ -274,13 +273,14 @@ class Tables:
         if array.shape != (self.count,):
             raise ValueError(f"actions must have shape ({self.count},), one for each env, not {array.shape}")
         if array.dtype.kind not in "iu":
-            array = np.array([parse_action(action) for action in array.tolist()])
+            array = np.array([parse_action(action, self.layout.num_actions) for action in array.tolist()])
         array = array.astype(np.int64)  # a copy, as a read-only or strided array would be compiled for anew
-        row = first_refused(self.state, array, self.strict)
+        row = first_refused(self.state, array, self.strict, self._sorted)
         if row >= 0:
-            action = parse_action(int(array[row]))
+            action = parse_action(int(array[row]), self.layout.num_actions)
             where = f"env {row}: " if self.count > 1 else ""
-            raise ValueError(where + illegal_move_text(action, self.views()[row].legal_actions))
+            legal = np.flatnonzero(self.views().masks(self.layout.encoding)[row]).tolist()
+            raise ValueError(where + illegal_move_text(action, legal, self.layout.num_actions))
         return array
 
     def _run(

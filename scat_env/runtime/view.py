@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS, card_text, members
-from ..engine.past_encoding import encode_views_pasts
-from ..engine.recalling import RECALL_SIZE
-from ..engine.single import copy_views, encode_views, encode_views_turns
+from ..cards import NUM_ACTIONS, NUM_SORTED_ACTIONS, card_text, members, replace_illegal
+from ..engine.encoders import encoder_for
+from ..engine.single import copy_views, encode_views, sort_hands
 from ..engine.state import ENDINGS, HALVES_PER_POINT, PHASES, THIRTY_ONE, VIEW, log_width, past_start
 from ..engine.turns import copy_callers_views
-from ..observation import NO_MEMORY, RECALL, Layout, Memory, layout_for
+from ..observation import Layout, Memory, encoding_named, layout_for
 from ..rules import Rules, turn_order
 from .history import Move, moves_from
 from .past import read_past
@@ -210,9 +209,9 @@ class View:
             result.history = self._ended_history(actions, result.dealer, result.upcard, last["turns"])
         return result
 
-    def observation(self, memory: Memory = True) -> Array:
-        """Return the vector that an env with this `memory` option would give this seat."""
-        return ViewBatch.of([self]).observations(memory)[0]
+    def observation(self, memory: Memory = True, encoding: str = "cards") -> Array:
+        """Return the vector that an env with these options would give this seat."""
+        return ViewBatch.of([self]).observations(memory, encoding)[0]
 
     def _values(self) -> tuple[Any, ...]:
         names = (name for name, member in vars(View).items() if isinstance(member, property))
@@ -277,24 +276,39 @@ class ViewBatch:
         """For each view a number in [0, 1) that follows from the table's seed, to sample moves with."""
         return self._structs["chance"]
 
-    def observations(self, memory: Memory = True) -> Array:
-        """A row for each view: the vector that an env with this `memory` option would give."""
-        return self.encoded(layout_for(memory))
+    def observations(self, memory: Memory = True, encoding: str = "cards") -> Array:
+        """Return a row for each view: the vector that an env with these options would give."""
+        return self.encoded(layout_for(memory, encoding))
 
     def encoded(self, layout: Layout) -> Array:
         """Return a row for each view, in this `layout` of the observation."""
-        players, recall = self.rules.num_players, layout == RECALL
+        players = self.rules.num_players
         observations = np.empty((len(self), layout.size(players)), np.float32)
-        start = RECALL_SIZE if recall else layout.past_size(players)
-        encode_views(self._structs, layout != NO_MEMORY, start, observations)
-        if start:
-            encode_start = encode_views_turns if recall else encode_views_pasts
-            encode_start(self._structs, np.require(self._logs, np.int8, ["C", "W"]), observations)
+        logs = np.require(self._logs, np.int8, ["C", "W"])
+        encode_views(encoder_for(layout, players), self._structs, logs, observations)
         return observations
 
-    def masks(self) -> Array:
-        """Return a row of 57 for each view, which marks its legal actions."""
-        return (self._structs["legal"][:, None] >> _ACTIONS & 1).astype(bool)
+    def masks(self, encoding: str = "cards") -> Array:
+        """Return a row of booleans for each view, which marks its legal actions in this `encoding`."""
+        actions = _ACTIONS if encoding == "cards" else self.card_actions(encoding) % 64  # -1 finds a 0
+        return (self._structs["legal"][:, None] >> actions & 1).astype(bool)
+
+    def card_actions(self, encoding: str) -> Array:
+        """`[view, action]` is what that action of the `encoding` stands for, or -1 for an empty place."""
+        if encoding_named(encoding) == "cards":
+            return np.tile(_ACTIONS, (len(self), 1))
+        actions = np.tile(_ACTIONS[-NUM_SORTED_ACTIONS:], (len(self), 1))
+        sort_hands(self._structs, actions)
+        return actions
+
+    def actions(self, chosen: Any, encoding: str) -> Array:
+        """Turn an action of the `encoding` for each view into one that `act_batch` may return.
+
+        An illegal one is replaced as the envs replace it.
+        """
+        actions = self.card_actions(encoding)
+        masks = self._structs["legal"][:, None] >> actions % 64 & 1
+        return actions[np.arange(len(self)), replace_illegal(chosen, masks)]
 
 
 def views_at(rules: Rules, tables: Array, logs: Array, rows: Array, seats: Array) -> ViewBatch:

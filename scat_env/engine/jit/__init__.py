@@ -39,16 +39,21 @@ def entry_point(compiled: Any, *like: Any) -> Callable[..., Any]:
     return compiled.compile(tuple(map(numba.typeof, like)))
 
 
-def callback(function: Callable[..., Any], signature: Any, source: Callable[..., Any]) -> Any:
-    """Compile `function`, which is `source` or a closure over it, now, to be called by its address."""
-    cache = _cache_for(source, function)
-    function.__qualname__ = f"{source.__module__}.{source.__qualname__}"  # keeps their symbols apart
+def callback(
+    function: Callable[..., Any], signature: Any, source: Callable[..., Any], variant: str = ""
+) -> Any:
+    """Compile `function` now, to be called by its address.
+
+    It is `source` or a closure over it. `variant` must name all else that the closure holds.
+    """
+    cache = _cache_for(source, function, variant)
+    function.__qualname__ = f"{source.__module__}.{source.__qualname__}{variant}"  # keeps symbols apart
     return numba_private.c_function(function, signature, cache)
 
 
-def _cache_for(source: Callable[..., Any], entry: Callable[..., Any]) -> CodeCache:
+def _cache_for(source: Callable[..., Any], entry: Callable[..., Any], variant: str = "") -> CodeCache:
     digests = source_digest(source.__module__), source_digest(entry.__module__)
     # What a closure holds is in no source file.
     known = all(digests) and source.__closure__ is None
-    name = f"{source.__module__.rpartition('.')[2]}.{source.__name__}"
+    name = f"{source.__module__.rpartition('.')[2]}.{source.__name__}{variant}"
     return CodeCache(name, "".join(map(str, digests)) if known else None)

@@ -60,6 +60,23 @@ def highest_byte(typing: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+@intrinsic
+def compare_bytes(typing: Any, word: Any) -> Any:
+    """Two bit sets for a word's four low bytes, each below 128: bit `4 * i + j` is set in the first if
+    byte j is above byte i, and in the second if they are equal.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        four = builder.bitcast(builder.trunc(args[0], _I32), ir.VectorType(ir.IntType(8), 4))
+        each_j = builder.shuffle_vector(four, four, _constants(_I32, [pair % 4 for pair in range(16)]))
+        each_i = builder.shuffle_vector(four, four, _constants(_I32, [pair // 4 for pair in range(16)]))
+        lanes = [builder.icmp_signed(test, each_j, each_i) for test in (">", "==")]
+        sets = [builder.zext(builder.bitcast(each, ir.IntType(16)), args[0].type) for each in lanes]
+        return context.make_tuple(builder, signature.return_type, sets)
+
+    return types.UniTuple(types.int64, 2)(types.int64), emit
+
+
 def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
