@@ -10,24 +10,27 @@ from pages import publish, table
 from scat_agents import load
 from scat_agents.commands.arguments import count
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.review.costs import judged
-from scat_agents.evaluation.review.games import played_by
-from scat_agents.evaluation.review.judge import BUDGET, model_of
-from scat_agents.evaluation.review.report import review_report
-from scat_agents.evaluation.statistics import interval
+from scat_agents.evaluation.players import load_players
+from scat_agents.evaluation.review.costs import KINDS, Review, cost_per_hand
+from scat_agents.evaluation.review.games import HANDS, Settings, played_by
+from scat_agents.evaluation.review.judge import model_of
 from scat_agents.exact import best_response
 from scat_env import SMALL_GAMES, Rules
 
 HAND, SMALL = Rules(episode="hand"), SMALL_GAMES["small"]
-LADDER = ("random", "greedy", "expert", "champion")
+TINY = SMALL_GAMES["tiny"]
+REVIEWS = (  # agent, game, its name, hands
+    ("expert", TINY, "`tiny`", 20_000),
+    ("greedy", SMALL, "`small`", 20_000),
+    ("expert", SMALL, "`small`", 20_000),
+    ("nash", SMALL, "`small`", 20_000),
+    ("expert", HAND, "standard, by search", 1_000),
+)
+RUNS = 2_000
 PAIRINGS = (
     ("champion", "expert", "hands", HAND, 20_000),
-    ("champion:temperature=1", "expert", "hands", HAND, 2_000),
-    ("champion", "expert", "matches", Rules(), 600),
     ("champion", "expert", "hands, 4 players", Rules(num_players=4, episode="hand"), 2_000),
-    ("champion", "cautious", "hands", HAND, 2_000),
     ("champion", "greedy", "hands", HAND, 2_000),
-    ("random", "greedy", "hands", HAND, 1_000),
 )
 
 
@@ -55,51 +58,64 @@ def gains(scale: int) -> None:
 
 
 def coverage(scale: int) -> None:
-    """A best response's value is known exactly."""
-    rows, runs = [], 100 * scale
+    """Of the reduced interval, where a best response's value is known exactly."""
+    runs = 200 * scale
     for rival in ("expert", "nash"):
         response = best_response(rival, SMALL)
         results = [
             evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True)
             for seed in range(runs)
         ]
-        means = np.array([result.mean_reward for result in results])
-        lows, highs = np.array([result.ci95 for result in results]).T
-        held = ((lows <= response.value) & (response.value <= highs)).sum()
-        found = _with_margin(means.mean(), interval(means))
-        rows.append([f"`{rival}`", f"{response.value:+.4f}", found, f"{held:,} of {runs:,}"])
-    header = ["best response to", "exact value", "mean of the runs", "intervals that held it"]
-    publish("evaluation.md", "coverage", table(header, rows))
+        held = sum(low <= response.value <= high for low, high in (result.ci95 for result in results))
+        mean = np.mean([result.mean_reward for result in results])
+        print(
+            f"against {rival}: exact {response.value:+.4f}, mean {mean:+.4f}; {held} of {runs} intervals hold it"
+        )
 
 
-def _review(name: str, rules: Rules, games: int) -> dict[str, Any]:
-    subject = played_by(load(name), model_of([], rules), rules, None, games, BUDGET, seed=0)
-    return review_report(subject, judged(subject.games, lambda done, total: None), seed=0)
+def review(scale: int) -> None:
+    """Draws reviews of the default size from the deals of a long one, whose figures stand for the truth."""
+    rows, rng = [], np.random.default_rng(0)
+    for name, rules, title, hands in REVIEWS:
+        players = load_players([name, model_of([], rules)])
+        long = Review(
+            played_by(
+                *players,
+                rules,
+                Settings(
+                    hands * scale,
+                ),
+            )
+        )
+        long.judge()
+        costs = np.zeros((len(KINDS) + 2, hands * scale // 2))  # by row of the summary, and by deal
+        for decision in long.finished()[1]:
+            deal = (decision.game.number - 1) // 2
+            costs[[KINDS.index(decision.kind), -2], deal] += decision.cost
+            costs[-1, deal] += decision.behind_adviser
+        shares = []
+        for row, least in zip(costs, [0] * (len(costs) - 1) + [-4], strict=True):
+            runs = rng.choice(row, (RUNS, HANDS // 2))
+            lows, highs = np.array([cost_per_hand(run, [2] * len(run), (least, 4))[1] for run in runs]).T
+            shares.append(f"{np.mean((lows <= row.mean() / 2) & (row.mean() / 2 <= highs)):.1%}")
+        shares[-1] = shares[-1] if costs[-1].any() else "-"
+        rows.append([f"`{name}`", title, f"{hands * scale:,}", f"{costs[-2].mean() / 2:.4f}", *shares])
+        print(rows[-1], flush=True)
+    header = [
+        "agent",
+        "game",
+        "hands",
+        "cost a hand",
+        "knock",
+        "take or draw",
+        "discard",
+        "all",
+        "against `champion`",
+    ]
+    publish("review.md", "coverage", table(header, rows))
 
 
-def _cost(figures: dict[str, Any]) -> str:
-    mean = figures["cost_per_hand"]
-    return f"{mean:.4f} ± {figures['ci95'][1] - mean:.4f}"
-
-
-def exact_costs(scale: int) -> None:
-    rows, best = [], best_response("nash", SMALL).value
-    for name in LADDER:
-        played = evaluate(name, "nash", SMALL, games=200_000 * scale, seed=1)
-        loss = _with_margin(best - played.mean_reward, played.ci95).lstrip("+")
-        rows.append([f"`{name}`", _cost(_review(name, SMALL, 2_000 * scale)), loss])
-    header = ["agent", f"cost a hand, from {2_000 * scale:,} hands", f"loss, from {200_000 * scale:,} others"]
-    publish("review.md", "exact", table(header, rows))
-
-
-def ranking(scale: int) -> None:
-    reports = {name: _review(name, HAND, 40 * scale) for name in LADDER}
-    rows = [[f"`{name}`", _cost(each), _cost(each["behind_champion"])] for name, each in reports.items()]
-    header = ["agent", f"cost a hand, from {40 * scale:,} hands", "against `champion`'s moves"]
-    publish("review.md", "ranking", table(header, rows))
-
-
-PARTS = {part.__name__: part for part in (gains, coverage, exact_costs, ranking)}
+PARTS = {part.__name__: part for part in (gains, coverage, review)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -90,7 +90,7 @@ def _players(arguments: argparse.Namespace) -> tuple[Player, list[Player], list[
             raise ValueError(
                 f"{spec} cannot be played with --temperature {temperature:g}: {error}"
             ) from error
-        spec = Player(tempered, agent_name(tempered), spec)
+        spec = Player(tempered, agent_name(tempered), f"{spec}:temperature={temperature:g}")
     rivals = arguments.against or ([] if table or arguments.exploitability else _USUAL_RIVALS)
     agent, *others = load_players([spec, *table, *rivals])
     return agent, others[: len(table)], others[len(table) :]

@@ -1,22 +1,24 @@
 """Find what each decision of an agent or a recorded player cost, and write a page to step through them."""
 
 import argparse
-import functools
+import sys
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
 
-from ..evaluation.review.costs import judged
-from ..evaluation.review.games import GAMES, Subject, played_by, recorded_in
+from scat_env.render.words import counted
+
+from ..evaluation.players import Player, load_players
+from ..evaluation.review.costs import Review
+from ..evaluation.review.games import HANDS, Settings, Subject, played_by, recorded_in
 from ..evaluation.review.judge import BUDGET, model_of
 from ..evaluation.review.page import review_page
-from ..evaluation.review.report import report_json, review_report, summary_text
+from ..evaluation.review.report import Report
 from ..registry import load
 from ..reports.text import printable
-from ..utils.files import write_atomically
 from .arguments import add_game_arguments, count, game_asked
-from .outputs import refuse_a_file, require_writable
+from .outputs import however_it_ends, publish, refuse_a_file, require_writable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt")
 _FOR_AGENTS = ("against", "game", "players", "episode", "hands", "rule")
@@ -31,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an agent, as for scat evaluate, or a file of game records",
     )
     add("--out", type=Path, default=Path("runs/review"), metavar="DIR", help="default: runs/review")
-    add("--games", type=count, default=GAMES, help=f"to play, or the most to read (default: {GAMES})")
+    add("--size", type=count, metavar="HANDS", help=f"how many hands to review (default: {HANDS})")
+    add("--games", type=count, help="review so many whole games instead")
     add("--against", metavar="RIVAL", help="whom an agent plays (default: a strong rival for the game)")
     add_game_arguments(parser)
     add("--player", metavar="NAME", help="whom to review in records (default: seat 0 of the first game)")
@@ -45,37 +48,49 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_a_file(arguments.out)
     require_writable("--out", figures, ".json")
     require_writable("--out", page, ".html")
-    subject = _subject(arguments)
+    review = Review(subject := _subject(arguments))
+
+    def report() -> None:
+        hands, decisions = review.finished()
+        if not hands:
+            return
+        found = Report.of(review, arguments.seed)
+        files: dict[Path | None, str | bytes] = {figures: found.json()}
+        try:
+            files[page] = review_page(subject, decisions, found)
+        finally:  # the page takes seconds, in which another Ctrl-C may come
+            publish(found.text(), files)
+        print("", *map(printable, [*subject.notes, f"wrote {page} and {figures}"]), sep="\n")
+
+    total = sum(hand.seats for hand in review.hands)
+    print(f"reviewing {counted(total, 'hand', 'hands')}; Ctrl-C reports those that are done", file=sys.stderr)
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with (
+        however_it_ends(report),
+        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
+    ):
         task = bar.add_task("judging")
-        decisions = judged(subject.games, lambda done, total: bar.update(task, completed=done, total=total))
-    report = review_report(subject, decisions, arguments.seed)
-    try:
-        write_atomically(figures, report_json(report))
-        write_atomically(page, review_page(subject, decisions, report))
-    finally:  # a full disk does not cost the figures
-        print(summary_text(report))
-    print("", *map(printable, [*subject.notes, f"wrote {page} and {figures}"]), sep="\n")
+        review.judge(lambda done, total: bar.update(task, completed=done, total=total))
+    if subject.fault:
+        raise subject.fault
     return 0
 
 
 def _subject(arguments: argparse.Namespace) -> Subject:
-    load_once = functools.cache(load)
-    model = None if arguments.model is None else load_once(arguments.model)
-    settings = model, arguments.games, arguments.budget, arguments.seed
+    model = None if arguments.model is None else load(arguments.model)
+    settings = Settings(arguments.size, arguments.games, model, arguments.budget, arguments.seed)
     path = Path(arguments.subject).expanduser()
     if _holds_records(path):
         for option in _FOR_AGENTS:
             if getattr(arguments, option) not in (None, []):
                 raise ValueError(f"--{option} is for an agent; the games in {path} have been played")
-        return recorded_in(path, arguments.player, *settings)
+        return recorded_in(path, arguments.player, settings)
     if arguments.player is not None:
         raise ValueError(f"--player is for a file of records, and {arguments.subject} is not one")
-    agents = [load_once(name) for name in (arguments.subject, arguments.against) if name is not None]
-    rules = game_asked(arguments, agents)
-    rival = model_of([], rules) if arguments.against is None else agents[1]
-    return played_by(agents[0], rival, rules, *settings)
+    players = load_players([spec for spec in (arguments.subject, arguments.against) if spec is not None])
+    rules = game_asked(arguments, [*(player.agent for player in players), model])
+    rival = Player.of(model_of([], rules)) if arguments.against is None else players[1]
+    return played_by(players[0], rival, rules, settings)
 
 
 def _holds_records(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """`scat review`: what its costs mean, what it reads, and what it leaves alone."""
 
 import json
-from itertools import combinations, permutations, product
+from itertools import combinations, islice, permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,10 @@ from scat_agents import load
 from scat_agents.beliefs import RivalModel, move_values
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.review.games import played_by
 from scat_agents.evaluation.review.judge import Judge
 from scat_agents.exact import best_response
-from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Population, Rules
+from scat_agents.scripted import GreedyAgent
+from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Rules
 from scat_env.records import decisions, read_records
 from scat_env.records.files import RecordFile
 from scat_env.records.recording import record_of
@@ -121,6 +121,72 @@ def test_matches_larger_tables_and_games_broken_off():
     assert len(report["decisions"]) == len(asked) and len(report["judges"]) == 2
 
 
+@pytest.mark.parametrize("game", ["--episode match", "--hands 7", "--hands 1000"])
+def test_a_review_is_sized_in_hands(game):
+    report = review(f"greedy --against expert --game tiny {game} --size 30")
+    assert report["hands"] == 30 and None not in report["ci95"]
+    evaluate(
+        "greedy", "expert", Rules(**report["judges"][0]["rules"]), games=report["games"], record="g.jsonl"
+    )
+    assert review("g.jsonl --size 30") == report
+
+
+def test_a_row_with_no_mistake_has_an_interval_with_width():
+    report = review("greedy --game tiny --size 10")
+    rows = [row["ci95"] for row in report["by_kind"].values() if not row["mistakes"]]
+    assert rows and all(low == 0 < high for low, high in rows)
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_namesakes_are_not_mixed(together):
+    for folder, place in (("v1", 0), ("v2", -1)):
+        Path(folder).mkdir()
+        Path(folder, "bot.py").write_text(
+            f"class Bot:\n    def act(self, view): return view.legal_actions[{place}]"
+        )
+    one, other = "v1/bot.py:Bot", "v2/bot.py:Bot"
+    for agent, rival in [(one, other)] if together else [(one, "greedy"), (other, "greedy")]:
+        evaluate(agent, rival, "tiny", games=10, record="games.jsonl")
+    first, second = review("games.jsonl"), review(f"games.jsonl --player {other}")
+    assert (first["player"], first["hands"], second["player"], second["hands"]) == (one, 10, other, 10)
+    assert "knock" in {each["played"] for each in second["decisions"]} - {
+        each["played"] for each in first["decisions"]
+    }
+
+
+def test_objects_of_one_name_are_numbered_in_figures_and_records():
+    result = evaluate(GreedyAgent(), GreedyAgent(knock_at=12), "tiny", games=2, record="games.jsonl")
+    assert (
+        next(read_records("games.jsonl")).players == (result.agent, result.against) == ("greedy", "greedy #2")
+    )
+
+
+@pytest.mark.parametrize(("game", "has_interval"), [("--budget 4", True), ("--game tiny", False)])
+def test_a_stopped_review_reports_its_whole_hands(monkeypatch, game, has_interval):
+    command, real = f"greedy --against greedy --model greedy {game} --size 12", Judge.values
+    whole = review(command)["decisions"]
+
+    def stopped(*arguments):
+        yield from islice(real(*arguments), len(whole) // 2)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Judge, "values", stopped)
+    assert main(["review", *command.split(), "--out", "cut"]) == 130 and Path("cut/report.html").exists()
+    cut = json.loads(Path("cut/report.json").read_text())
+    games = {decision["game"] for decision in cut["decisions"]}
+    assert 0 < cut["hands"] < 12 and cut["decisions"] == [each for each in whole if each["game"] in games]
+    assert (None not in cut["ci95"]) == has_interval
+
+
+def test_the_games_before_an_agents_error_are_reviewed(capsys):
+    Path("bot.py").write_text(
+        "left = [0] * 150\nclass Bot:\n    def act(self, view): return view.legal_actions[left.pop()]"
+    )
+    assert main(["review", "bot.py:Bot", "--game", "tiny", "--out", "out"]) == 2
+    printed = capsys.readouterr()
+    assert "cost in lives" in printed.out and "IndexError" in printed.err
+
+
 def test_a_name_in_a_record_is_never_loaded():
     Path("bot.py").write_text("open('ran', 'w')")
     rules = SMALL_GAMES["tiny"]
@@ -140,7 +206,7 @@ def test_a_rival_with_state_gets_a_stand_in():
 def test_a_series_and_rivals_that_cannot_be_their_own_model():
     assert review("greedy --against counter --game tiny --hands 2 --games 2")["hands"] == 4
     with pytest.warns(UserWarning, match="taken to play like nash"):
-        played_by(load("greedy"), Population(["greedy", "random"]), SMALL_GAMES["tiny"], None, 2, 10, 0)
+        review("greedy --against population:new --game tiny --games 2")
     evaluate("greedy", "counter", "tiny", games=2, record="games.jsonl")
     assert review("games.jsonl")["judges"][0]["model"] == "nash"
 
@@ -156,12 +222,11 @@ def test_a_series_and_rivals_that_cannot_be_their_own_model():
         ("greedy --games 0", "games"),
         ("greedy --budget 1", "budget"),
         ("greedy --out games.jsonl", "needs a folder"),
-        ("greedy --out benchmark", "not a review"),
+        ("greedy --size 100001", "--size must be"),
+        ("greedy --hands 50 --games 2001", "limit of 100,000 hands"),
     ],
 )
 def test_bad_input_is_refused(arguments, message, capsys):
     evaluate("greedy", "nash", "tiny", games=2, record="games.jsonl")
     Path("empty.jsonl").touch()
-    Path("benchmark").mkdir()
-    Path("benchmark/report.json").write_text('{"format": 1}')
     assert main(["review", *arguments.split()]) == 2 and message in capsys.readouterr().err

@@ -69,6 +69,7 @@ def test_a_sequential_comparison_keeps_its_latest_look():
     [
         ("evaluate greedy --games 20 --json out.json", "out.json", "mean reward"),
         ("compare greedy random --games 20 --json out.json", "out.json", "is better"),
+        ("review greedy --game tiny --size 4 --out out", "out/report.json", "cost in lives"),
         ("tournament greedy random --games 100 --workers 0 --out out", "out/report.json", "rating"),
     ],
 )

@@ -10,8 +10,7 @@ from scat_env import PASS, AgentError, Population, Rules, View, ViewBatch
 from scat_env.runtime.policy_queries import seats_for
 from scat_env.runtime.seating import SeatFault, agent_name, check_can_play, refused_move_text
 
-from ...evaluation.review.judge import Judge
-from ...evaluation.review.reasons import hint_judge, reason_lines
+from ...evaluation.review.judge import HINT_BUDGET, Judge, model_of, reason_lines
 from ...registry import load
 from .replies import HELP, HINT, QUIT, understand
 from .screen import Screen
@@ -57,7 +56,7 @@ class Coach:
     @functools.cached_property
     def judge(self) -> Judge:
         rules, _, seed = self._place
-        return hint_judge(rules, self._rivals, seed)
+        return Judge(rules, model_of(self._rivals, rules), HINT_BUDGET, seed)
 
     @functools.cached_property
     def bot(self) -> Bot:

@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ class _Trembling(CheckedPolicy):
 class ExactValues:
     """Against a rival that plays as the agent `model` does."""
 
-    def __init__(self, model: Any, rules: Rules) -> None:
+    def __init__(self, model: object, rules: Rules) -> None:
         self._rules, self._questioners = rules, (CheckedPolicy(model, rules), _Trembling(model, rules))
         self._solved = functools.lru_cache(maxsize=len(self._questioners))(self._solve)
 

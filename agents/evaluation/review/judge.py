@@ -2,16 +2,16 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from scat_env import Rules, View
+from scat_env import Rules, View, action_text
 from scat_env.arrays import Array
 from scat_env.checks import whole_number
 from scat_env.runtime.seating import agent_name
 
-from ...beliefs import MoveValues, RivalModel, move_values
+from ...beliefs import MoveValues, RivalModel, belief, move_values
 from ...beliefs.action_values import MAX_BUDGET
 from ...exact.tree import require_solvable
 from ...registry import load
@@ -19,7 +19,7 @@ from ...scripted import BY_NAME
 from ...utils.seeds import first_stream
 from .exact import TREMBLE, ExactValues
 
-BUDGET = 500
+BUDGET, HINT_BUDGET = 500, 200  # for a hint, a person is waiting
 ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
 # A search over a scripted rival's own policy finds tricks against it, which drown the ordinary mistakes.
 STRONG_RIVAL = "champion:temperature=1"
@@ -46,7 +46,7 @@ def is_solvable(rules: Rules) -> bool:
     return True
 
 
-def first_able(rules: Rules, *names: str) -> Any:
+def first_able(rules: Rules, *names: str) -> object:
     """The first of these shipped agents that can play the game and be a model. The last must be one."""
     for name in names[:-1]:
         with contextlib.suppress(ValueError):
@@ -55,7 +55,7 @@ def first_able(rules: Rules, *names: str) -> Any:
     return load(names[-1])
 
 
-def model_of(rivals: Sequence[str], rules: Rules) -> Any:
+def model_of(rivals: Sequence[str], rules: Rules) -> object:
     """In a small game, the shipped agent that all these rivals are named after. Or else a strong one."""
     if not is_solvable(rules):
         return load(STRONG_RIVAL)
@@ -69,7 +69,7 @@ class Judge:
     Raises AgentError for a model whose probabilities do not follow from its view.
     """
 
-    def __init__(self, rules: Rules, model: Any, budget: int = BUDGET, seed: int = 0) -> None:
+    def __init__(self, rules: Rules, model: object, budget: int = BUDGET, seed: int = 0) -> None:
         self.rules, self.exact = rules, is_solvable(rules)
         self.budget, self._seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
         self.model = RivalModel(model, TREMBLE) if self.exact else RivalModel(model)
@@ -103,3 +103,18 @@ class Judge:
         self._searches += 1
         seed = first_stream("evaluation", self._seed, self._searches)
         return move_values(view, self.model, self._own_play, budget=budget, seed=seed)
+
+
+def reason_lines(judge: Judge, view: View) -> list[str]:
+    """What each move is worth, best first, and how the rivals seem to stand."""
+    ((_, values),) = judge.values([view])
+    worth = sorted(zip(values.lives.tolist(), view.legal_actions, strict=True), key=lambda pair: -pair[0])
+    moves = ", ".join(f"{action_text(action)} {lives:+.2f}" for lives, action in worth)
+    margin = f" (each ± {2 * values.errors.max():.2f})" if values.errors.any() else ""
+    held = belief(view, judge.model)
+    means = [sum(score * chance for score, chance in held.scores(seat).items()) for seat in held.rivals]
+    rivals = "Your rival" if len(means) == 1 else "The weakest rival"
+    return [
+        f"Lives to expect from this hand: {moves}{margin}.",
+        f"{rivals} holds about {min(means):.0f} points.",
+    ]

@@ -11,12 +11,11 @@ from scat_env.render.words import deed, pennies_text, phrase_text, seat_names, s
 
 from ...beliefs import Belief, belief
 from ...exact.queries import CheckedPolicy
-from ...reports.files import page_text
 from ...reports.text import printable
 from .costs import Decision
 from .games import ReviewedGame, Subject
 from .judge import STRONG_RIVAL, Judge, first_able
-from .report import blunder_rows, cost_rows, method_lines
+from .report import Report
 
 _FIRST_HANDS = 30  # the page has the games that these are in, and those of the worst blunders
 _LIKELIEST_HANDS = 5
@@ -24,23 +23,16 @@ _DIGITS = 4
 _STATING = (Method.BATCH_PROBABILITIES, Method.PROBABILITIES, Method.COMPILED)
 
 
-def review_page(subject: Subject, decisions: Sequence[Decision], report: Mapping[str, Any]) -> str:
-    numbers, hands = {entry["game"] for entry in report["blunders"]}, 0
+def review_page(subject: Subject, decisions: Sequence[Decision], report: Report) -> str:
+    numbers, hands = {entry.game for entry in report.blunders}, 0
     for game in subject.games:
         if hands < _FIRST_HANDS:
             numbers.add(game.number)
-            hands += len(game.record.hands)
+            hands += len(game.hands)
     shown = [decision for decision in decisions if decision.game.number in numbers]
     details = dict(_details(subject, shown))
-    return page_text(
-        "review.html",
-        title=f"Scat review: {printable(subject.name)}",
-        report=report,
-        methods=method_lines(report),
-        costs=cost_rows(report),
-        blunders=blunder_rows(report["blunders"]),
-        games=[_story(game, details) for game in subject.games if game.number in numbers],
-    )
+    games = [_story(game, details) for game in subject.games if game.number in numbers]
+    return report.page().html("review.html", report=report, blunders=report.blunder_table(), games=games)
 
 
 def _story(game: ReviewedGame, details: Mapping[tuple[int, int, int], Any]) -> dict[str, Any]:
@@ -49,6 +41,8 @@ def _story(game: ReviewedGame, details: Mapping[tuple[int, int, int], Any]) -> d
     hand, count, table = 0, 0, dict[str, Any]()
     for state, move, ends_hand in replay(game.record):
         if move is None:
+            if hand == len(game.hands):
+                break
             hand, count = hand + 1, 0
         else:
             count += 1
@@ -66,7 +60,7 @@ def _story(game: ReviewedGame, details: Mapping[tuple[int, int, int], Any]) -> d
                 "lines": [" ".join(phrase_text(line).split()) for line in showdown_phrases(view, names)],
             }
             steps.append(ending)
-    if not game.record.finished:
+    if not game.record.finished and hand == len(game.record.hands):
         steps.append({"hand": hand, **table, "lines": ["the game was broken off here"]})
     deck = list(map(card_text, game.record.rules.deck))
     return {"number": game.number, "names": names, "reviewed": game.seats, "deck": deck, "steps": steps}
@@ -111,7 +105,7 @@ def _details(subject: Subject, shown: Sequence[Decision]) -> Iterator[tuple[tupl
             )
 
 
-def _policy(agent: Any, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
+def _policy(agent: object, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
     """Whose probabilities the page shows, and those: the agent's own if it states them."""
     if agent is not None and abilities(agent).described_by in _STATING:
         with contextlib.suppress(AgentError):

@@ -1,156 +1,197 @@
-"""A review's figures, for report.json and for the terminal."""
+"""A review's figures, for report.json, the terminal and the top of the page."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
-import numpy as np
-
-from scat_env import action_text, card_text
+from scat_env import Rules, action_text, card_text
 from scat_env.render.words import counted
 
-from ...reports.text import aligned, estimate_text, game_text, printable
-from ..statistics import interval
-from .costs import KINDS, Decision
-from .games import ReviewedGame, Subject
+from ...reports.page import Block, Note, Page
+from ...reports.table import Cell, Column, Estimate, Table
+from ...utils.games import game_text
+from ..statistics import Interval, reward_limits
+from .costs import KINDS, Decision, Review, cost_per_hand
 
 REVIEW_FORMAT = 1
-BLUNDERS, _BLUNDERS_PRINTED = 20, 5
+_BLUNDERS, _BLUNDERS_PRINTED = 20, 5
+_COST = (
+    "A decision's cost is what the best move is worth, less the move played, given what that seat could know."
+)
 
 
-def review_report(subject: Subject, decisions: Sequence[Decision], seed: int) -> dict[str, Any]:
-    """docs/review.md defines each key."""
-    judges = list(dict.fromkeys(game.judge for game in subject.games))
-    entries = [_entry(decision) for decision in decisions]
-    mistakes = [entry for entry in entries if entry["cost"]]
-    deals = {game.number: _deal_of(game) for game in subject.games}
-    hands: dict[Any, int] = defaultdict(int)
-    for game in subject.games:
-        dealt = (bool(hand.cards[seat]) for hand in game.record.hands for seat in game.seats)
-        hands[deals[game.number]] += sum(dealt)
-
-    def totals(kinds: Sequence[str]) -> dict[str, Any]:
-        costs = dict.fromkeys(hands, 0.0)
-        own = [entry for entry in mistakes if entry["kind"] in kinds]
-        for entry in own:
-            costs[deals[entry["game"]]] += entry["cost"]
-        return {"mistakes": len(own), **_per_hand(list(costs.values()), list(hands.values()), least=0.0)}
-
-    behind = dict.fromkeys(hands, 0.0)
-    for decision in decisions:
-        behind[deals[decision.game.number]] += decision.behind_adviser
-    searched = not any(judge.exact for judge in judges)
-
-    return {
-        "format": REVIEW_FORMAT,
-        "report": "review",
-        "player": subject.name,
-        "games": len(subject.games),
-        "hands": sum(hands.values()),
-        "exact": all(judge.exact for judge in judges),
-        "judges": [
-            {
-                "rules": asdict(judge.rules),
-                "model": judge.model_name,
-                "budget": None if judge.exact else judge.budget,
-            }
-            for judge in judges
-        ],
-        "seed": seed,
-        **totals(KINDS),
-        "behind_champion": _per_hand(list(behind.values()), list(hands.values())) if searched else None,
-        "by_kind": {
-            kind: {"decisions": sum(entry["kind"] == kind for entry in entries), **totals([kind])}
-            for kind in KINDS
-        },
-        "blunders": sorted(mistakes, key=lambda entry: -entry["cost"])[:BLUNDERS],
-        "decisions": entries,
-    }
+@dataclass(frozen=True)
+class Cost:
+    total_cost: float
+    cost_per_hand: float
+    ci95: Interval
 
 
-def _deal_of(game: ReviewedGame) -> Any:
-    """Duplicate games share their first deal, and are not independent."""
-    return game.record.hands[0][:3]
+@dataclass(frozen=True)
+class KindCost(Cost):
+    decisions: int
+    mistakes: int
 
 
-def _per_hand(costs: Sequence[float], hands: Sequence[int], least: float = -np.inf) -> dict[str, Any]:
-    mean = sum(costs) / sum(hands)
-    low, high = interval(mean + (np.array(costs) - mean * np.array(hands)) / np.mean(hands))
-    ci95 = [None, None] if low is None else [max(low, least), high]
-    return {"total_cost": sum(costs), "cost_per_hand": mean, "ci95": ci95}
+@dataclass(frozen=True)
+class Method:
+    rules: Rules
+    model: str
+    budget: int | None  # None if it is exact
 
 
-def _entry(decision: Decision) -> dict[str, Any]:
-    view = decision.view
-    return {
-        **dict(zip(("game", "hand", "move"), decision.place, strict=True)),
-        "seat": view.seat,
-        "kind": decision.kind,
-        "cards": list(map(card_text, view.hand)),
-        "top": None if view.top is None else card_text(view.top),
-        "played": action_text(decision.action),
-        "best": action_text(decision.best),
-        "cost": decision.cost,
-        "values": dict(
-            zip(map(action_text, view.legal_actions), decision.values.lives.tolist(), strict=True)
-        ),
-    }
+@dataclass(frozen=True)
+class Entry:
+    """One decision, in words."""
 
+    game: int
+    hand: int
+    move: int
+    seat: int
+    kind: str
+    cards: list[str]
+    top: str | None
+    played: str
+    best: str
+    cost: float
+    values: dict[str, float]
 
-def report_json(report: Mapping[str, Any]) -> str:
-    return json.dumps(report, indent=1, allow_nan=False) + "\n"
-
-
-def method_lines(report: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{game_text(judge['rules'])}: {'by search' if judge['budget'] else 'exact'}, "
-        f"against rivals who play like {printable(judge['model'])}"
-        for judge in report["judges"]
-    ]
-
-
-def cost_rows(report: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    """A table with its heading."""
-    overall = {**report, "decisions": len(report["decisions"])}
-    rows = [("decision", "made", "not the best", "cost in lives a hand (95% interval)")]
-    for kind, figures in {**report["by_kind"], "all": overall}.items():
-        counts = f"{figures['decisions']:,}", f"{figures['mistakes']:,}"
-        rows.append((kind.replace("_", " "), *counts, _cost_text(figures)))
-    if report["behind_champion"]:
-        rows.append(("against champion's moves", "", "", _cost_text(report["behind_champion"])))
-    return list(rows)
-
-
-def _cost_text(figures: Mapping[str, Any]) -> str:
-    ci95 = None not in figures["ci95"] and figures["ci95"]
-    return estimate_text({"value": figures["cost_per_hand"], "ci95": ci95}, ".4f")
-
-
-def blunder_rows(blunders: Sequence[Mapping[str, Any]]) -> list[tuple[str, ...]]:
-    """A table with its heading."""
-    return [("cost", "game", "hand", "move", "held", "top", "played", "best")] + [
-        (
-            f"{entry['cost']:.3f}",
-            *(str(entry[key]) for key in ("game", "hand", "move")),
-            " ".join(entry["cards"]) or "-",
-            entry["top"] or "-",
-            entry["played"],
-            entry["best"],
+    @classmethod
+    def of(cls, decision: Decision) -> Self:
+        view = decision.view
+        return cls(
+            *decision.place,
+            seat=view.seat,
+            kind=decision.kind,
+            cards=list(map(card_text, view.hand)),
+            top=None if view.top is None else card_text(view.top),
+            played=action_text(decision.action),
+            best=action_text(decision.best),
+            cost=decision.cost,
+            values=dict(
+                zip(map(action_text, view.legal_actions), decision.values.lives.tolist(), strict=True)
+            ),
         )
-        for entry in blunders
-    ]
 
 
-def summary_text(report: Mapping[str, Any]) -> str:
-    played = f"{counted(report['hands'], 'hand', 'hands')} in {counted(report['games'], 'game', 'games')}"
-    lines = [
-        f"{printable(report['player'])}: {played}",
-        *method_lines(report),
-        "",
-        aligned(cost_rows(report)),
-    ]
-    if report["blunders"]:
-        lines += ["", "the worst blunders:", aligned(blunder_rows(report["blunders"][:_BLUNDERS_PRINTED]))]
-    return "\n".join(lines)
+@dataclass(frozen=True)
+class Report(Cost):
+    """The fields are the keys of report.json, which docs/review.md defines."""
+
+    player: str
+    games: int
+    hands: int
+    stopped: bool
+    exact: bool
+    judges: list[Method]
+    seed: int
+    mistakes: int
+    behind_champion: Cost | None
+    by_kind: dict[str, KindCost]
+    blunders: list[Entry]
+    decisions: list[Entry]
+
+    @classmethod
+    def of(cls, review: Review, seed: int) -> Self:
+        """From the finished hands, of which there must be one."""
+        hands, decisions = review.finished()
+        # An exact review goes upcard by upcard, so the hands of one that was stopped are no fair sample.
+        fair = hands[-1].place == review.hands[len(hands) - 1].place
+        judges = list(dict.fromkeys(hand.game.judge for hand in hands))
+        one_hand = (replace(judge.rules, episode="hand", reward="lives", hands=None) for judge in judges)
+        stake = max(most - least for least, most in map(reward_limits, one_hand))
+        deals = {hand.place: hand.deal for hand in hands}
+        dealt = dict.fromkeys(deals.values(), 0)
+        for hand in hands:
+            dealt[hand.deal] += hand.seats
+
+        def cost(own: Sequence[Decision], figure: Callable[[Decision], float], least: float = 0) -> Cost:
+            totals = dict.fromkeys(dealt, 0.0)
+            for decision in own:
+                totals[deals[decision.place[:2]]] += figure(decision)
+            mean, ci95 = cost_per_hand(list(totals.values()), list(dealt.values()), (least, stake))
+            return Cost(sum(totals.values()), mean, ci95 if fair else (None, None))
+
+        def kind_cost(kind: str) -> KindCost:
+            own = [decision for decision in decisions if decision.kind == kind]
+            mistakes = sum(decision.cost > 0 for decision in own)
+            return KindCost(**vars(cost(own, lambda each: each.cost)), decisions=len(own), mistakes=mistakes)
+
+        entries = list(map(Entry.of, decisions))
+        mistakes = [entry for entry in entries if entry.cost]
+        searched = not any(judge.exact for judge in judges)
+        return cls(
+            **vars(cost(decisions, lambda each: each.cost)),
+            player=review.subject.name,
+            games=len({hand.game.number for hand in hands}),
+            hands=sum(dealt.values()),
+            stopped=len(hands) < len(review.hands),
+            exact=all(judge.exact for judge in judges),
+            judges=[
+                Method(each.rules, each.model_name, None if each.exact else each.budget) for each in judges
+            ],
+            seed=seed,
+            mistakes=len(mistakes),
+            behind_champion=cost(decisions, lambda each: each.behind_adviser, -stake) if searched else None,
+            by_kind={kind: kind_cost(kind) for kind in KINDS},
+            blunders=sorted(mistakes, key=lambda entry: -entry.cost)[:_BLUNDERS],
+            decisions=entries,
+        )
+
+    def json(self) -> str:
+        keys = {"format": REVIEW_FORMAT, "report": "review", **asdict(self)}
+        return json.dumps(keys, indent=1, allow_nan=False) + "\n"
+
+    def page(self) -> Page:
+        """What was reviewed, how, and the costs."""
+        played = (
+            f"{self.player}: {counted(self.hands, 'hand', 'hands')} in {counted(self.games, 'game', 'games')}"
+        )
+        methods = [
+            f"{game_text(each.rules)}: {'by search' if each.budget else 'exact'}, "
+            f"against rivals who play like {each.model}"
+            for each in self.judges
+        ]
+        rows: list[list[Cell]] = [
+            [kind.replace("_", " "), each.decisions, each.mistakes, _estimate(each)]
+            for kind, each in self.by_kind.items()
+        ]
+        rows.append(["all", len(self.decisions), self.mistakes, _estimate(self)])
+        if self.behind_champion:
+            rows.append(["against champion's moves", "", "", _estimate(self.behind_champion)])
+        counts = Column("made", ","), Column("not the best", ",")
+        costs = Table(
+            [Column("decision"), *counts, Column("cost in lives a hand (95% interval)", ".4f")], rows
+        )
+        blocks: list[Block] = [*map(Note, [played, *methods]), Note(_COST, "help"), costs]
+        if self.stopped:
+            unfair = " The hands that were done are too few, or no fair sample." * (None in self.ci95)
+            blocks.append(Note(f"The review was stopped early.{unfair}", "notice"))
+        return Page(f"Scat review: {self.player}", REVIEW_FORMAT, blocks)
+
+    def blunder_table(self, most: int | None = None) -> Table:
+        numbers = (Column(title, "d") for title in ("game", "hand", "move"))
+        columns = [Column("cost", ".3f"), *numbers, *map(Column, ("held", "top", "played", "best"))]
+        rows = [
+            (
+                each.cost,
+                each.game,
+                each.hand,
+                each.move,
+                " ".join(each.cards) or None,
+                each.top,
+                each.played,
+                each.best,
+            )
+            for each in self.blunders[:most]
+        ]
+        return Table(columns, rows, "the worst blunders:")
+
+    def text(self) -> str:
+        worst = [self.blunder_table(_BLUNDERS_PRINTED).text()] if self.blunders else []
+        return "\n\n".join([self.page().text(), *worst])
+
+
+def _estimate(cost: Cost) -> Estimate:
+    return Estimate.of(cost.cost_per_hand, cost.ci95)
