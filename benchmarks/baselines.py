@@ -12,7 +12,7 @@ from scat_agents.commands.arguments import count
 from scat_agents.exact import exploitability
 from scat_agents.learners import Task
 from scat_agents.learners.registry import learner_class, make_learner
-from scat_agents.training.config_file import find_config, read_config
+from scat_agents.training.config import find_config, read_config
 
 BASELINES = ("selfplay_ppo", "mmd", "nashpg", "nfsp", "psro")
 SHARES = (0, 0.25, 0.5, 1)  # of the budget, at which a run is measured

@@ -13,7 +13,7 @@ from typing import Any
 from scat_agents import load
 from scat_agents.networks.exports import weights_of
 from scat_agents.networks.weights import Weights, write_weights
-from scat_agents.training.naming import Source
+from scat_agents.training.config import Source
 from scat_agents.training.run import train
 from scat_agents.zoo import populations
 

@@ -19,7 +19,7 @@ from scat_agents import load, networks
 from scat_agents.benchmark.adaptation import track
 from scat_agents.benchmark.adaptation.measuring import measure, returns_of, rewards_by_hand
 from scat_agents.commands.arguments import count
-from scat_agents.training.naming import Source
+from scat_agents.training.config import Source
 from scat_agents.training.run import train
 from scat_agents.utils.files import write_atomically
 from scat_agents.utils.jobs import JsonObject

@@ -1,8 +1,9 @@
 """Train an agent from a config or with your own function, then evaluate it."""
 
 import argparse
-import json
+import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +13,16 @@ from .arguments import INTERRUPTED, count, given, setting
 
 if TYPE_CHECKING:
     from ..evaluation import Result
-    from ..training.config import Config
-    from ..training.naming import Source
-
-# These change how long or how fast a run goes, not what it is.
-_FREE_ON_RESUME = {"steps", "threads", "checkpoint_seconds", "device"}
+    from ..training import TrainingResult
+    from ..training.checkpoints import Progress
+    from ..training.run import Watcher
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "config", nargs="?", help="a TOML file, a packaged config's name, or mine.py:train (default: default)"
+        "config",
+        nargs="?",
+        help="a TOML file, a packaged config or mine.py:train, with any :key=value (default: default)",
     )
     add_run_arguments(parser)
 
@@ -45,69 +46,86 @@ def run_config(
     arguments: argparse.Namespace, name: str | None, presets: dict[str, Any] | None = None
 ) -> "list[Result] | None":
     """Train and print the final results. Returns them, or None after Ctrl-C."""
-    from ..training.folder import EVALUATION_FILE, latest_folder, require_unused, unused_folder
-    from ..training.naming import Source
+    from ..training.config import Source
+    from ..training.folder import choose_run
+    from ..training.results import NotSaved
 
     overrides = (presets or {}) | dict(arguments.set)
     overrides |= given(
         seed=arguments.seed, steps=arguments.steps, threads=arguments.threads, device=arguments.device
     )
-    source = Source.of(name or "default")
-    if arguments.resume:
-        folder = arguments.out or latest_folder(source.name)
-        config = _resumed_config(folder, source if name else None, overrides)
-    else:
-        config, folder = source.read(overrides), arguments.out or unused_folder(source.name)
-        require_unused(folder)
+    config, folder = choose_run(Source.of(name) if name else None, arguments.out, overrides, arguments.resume)
 
     # Only now, so that bad input is refused without waiting for torch to load.
+    from ..learners.function import FunctionLearner
     from ..learners.registry import learner_class
     from ..training.run import train
-    from .progress import watching
 
-    with watching(config.steps) as watch:
-        results = train(config, folder, arguments.resume, watch)
-    if results is not None:
-        print(_what_ran(json.loads((folder / EVALUATION_FILE).read_bytes())["training"]))
-        print(results_table(results))
-    elif learner_class(config).resumable:
-        hint = shell_words(["--resume", "--out", str(folder)])
-        print(f"stopped at a checkpoint; go on with {hint}", file=sys.stderr)
-    else:
-        print(
-            printable(f"stopped; {folder} keeps any agent that was reported, and cannot be resumed"),
-            file=sys.stderr,
-        )
-    return results
-
-
-def _what_ran(training: dict[str, Any]) -> str:
-    steps, budget = training["steps"], training["budget"]
-    asked = f" (the budget was {budget:,})" * (steps != budget)
-    against = f" against {', '.join(training['opponents'])}" * bool(training["opponents"])
-    return printable(f"trained for {steps:,} steps{asked}{against}, on {training['device']}")
+    resumable = not issubclass(learner_class(config), FunctionLearner)
+    try:
+        with _progress_bar(config.steps) as watch:
+            result = train(config, folder, arguments.resume, watch)
+    except NotSaved as error:
+        _print_result(error.result)
+        raise
+    except KeyboardInterrupt:
+        if not folder.exists():
+            raise
+        hint = f"stopped at a checkpoint; go on with {shell_words(['--resume', '--out', str(folder)])}"
+        kept = f"stopped; {folder} keeps any agent that was reported, and cannot be resumed"
+        print(hint if resumable else printable(kept), file=sys.stderr)
+        return None
+    assert result is not None, "the progress bar stops no run"
+    _print_result(result)
+    return result.results
 
 
-def _resumed_config(folder: Path, source: "Source | None", overrides: dict[str, Any]) -> "Config":
-    """The run's own config. Whatever else the command line says of the run must agree with it."""
-    from ..training.config_file import read_config
-    from ..training.folder import CONFIG_FILE
+def _print_result(result: "TrainingResult") -> None:
+    summary = result.summary
+    text = f"trained for {summary.steps:,} steps"
+    if summary.steps != summary.budget:
+        text += f" (the budget was {summary.budget:,})"
+    if summary.opponents:
+        text += f" against {', '.join(summary.opponents)}"
+    text += f", on {summary.device}"
+    if summary.route:
+        text += f", by the {summary.route} update"
+    print(printable(text), results_table(result.results), sep="\n")
 
-    if not (folder / CONFIG_FILE).is_file():
-        raise ValueError(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
-    stored, config = read_config(folder / CONFIG_FILE), read_config(folder / CONFIG_FILE, overrides)
-    claims = [config.model_dump(exclude=_FREE_ON_RESUME)]
-    if source and source.member:  # it says nothing of the other settings
-        claims.append(claims[0] | {"algorithm": source.member})
-    elif source:
-        asked = source.read_as_started(stored, overrides)
-        claims.append(asked.model_dump(exclude=_FREE_ON_RESUME))
-    settings = stored.model_dump(exclude=_FREE_ON_RESUME)
-    for claim in claims:
-        for key in settings | claim:
-            if claim.get(key) != settings.get(key):
-                raise ValueError(
-                    f"{folder} was started with other settings for {key!r}; "
-                    "resume it with --out and --resume alone, or start a new run"
-                )
-    return config
+
+@contextlib.contextmanager
+def _progress_bar(total_steps: int) -> Iterator["Watcher"]:
+    """Also shows each point of the curve as it comes."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = (
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    bar = bars.Progress("training", *columns, console=console, refresh_per_second=2)
+    task, shown = bar.add_task("", total=total_steps), None
+
+    def watch(progress: "Progress") -> bool:
+        nonlocal shown
+        latest = progress.curve[-1] if progress.curve else None
+        if not bar.live.is_started:
+            bar.start()
+            if latest and latest.steps:  # a new run may have a point at 0
+                shown = latest
+                console.print(f"resuming at step {progress.steps:,}")
+        bar.update(task, completed=progress.steps)
+        if latest and latest is not shown:
+            figures = "  ".join(f"{name} {score.mean_reward:+.3f}" for name, score in latest.scores().items())
+            console.print(printable(f"{latest.steps:>13,} steps  against {figures}"))
+            shown = latest
+        return True
+
+    try:
+        yield watch
+    finally:
+        if bar.live.is_started:
+            bar.stop()

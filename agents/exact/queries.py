@@ -15,6 +15,7 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES, parse_action
 from scat_env.contracts import Method, Promise, Resettable, abilities, all_promise
 from scat_env.runtime.seating import agent_name
+from scat_env.runtime.steps import steps_told_to
 from scat_env.surface import count_bits, kernel, nth_member, structs_of
 
 from ..base import Agent, UnknownProbabilities
@@ -50,7 +51,8 @@ class CheckedPolicy:
         self._state: bytes | None = None
         self._agent = self._guarded(copy.deepcopy, agent) if self._may_keep_state else agent
         if self._may_keep_state:
-            self._guarded(self._watch_trial_hands, rules)
+            with steps_told_to(None):  # they are no training, even if a learner asks
+                self._guarded(self._watch_trial_hands, rules)
 
     def policy(self, views: ViewBatch) -> Array:
         """For each view, the probability of each legal action in turn."""

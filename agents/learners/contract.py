@@ -1,22 +1,39 @@
-"""What a learner is."""
+"""What a learner is, and the ways in which one fails."""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from scat_env.contracts import BatchedAgent, PlainAgent, StatefulAgent
 
 from ..utils.pickles import agent_file, pickled, unpickled
-from .keywords import checked_keywords
+from .checks import checked_keywords
 from .settings import LearnerConfig
-from .task import Task
+
+if TYPE_CHECKING:
+    from .task import Task
+
+AnyAgent = PlainAgent | BatchedAgent | StatefulAgent[Any]
 
 
 class Misconduct(ValueError):
-    """What a learner did wrong, worded to follow its name."""
+    """The algorithm broke a rule of the run: it overran its budget, say, or gave no agent."""
+
+
+class AlgorithmError(ValueError):
+    """A user's algorithm raised the error that is this one's `__cause__`."""
+
+
+class SelfPlayRequired(ValueError):
+    """The algorithm plays every seat, and its task has fixed rivals."""
 
 
 class Diverged(ValueError):
-    def __init__(self, sign: str) -> None:
-        super().__init__(f"training diverged: {sign}; try a lower learning_rate")
+    """The loss or the weights are no longer finite."""
+
+    @classmethod
+    def because(cls, sign: str) -> "Diverged":
+        return cls(f"training diverged: {sign}; try a lower learning_rate")
 
 
 class Learner(ABC):
@@ -27,13 +44,11 @@ class Learner(ABC):
 
     recurrent: ClassVar[bool] = False  # its agent keeps state, so has no exact exploitability
     plays_extra_games: ClassVar[bool] = False  # it asks for tables of each of `config.all_rules`
-    resumable: ClassVar[bool] = True
-    reports_itself: ClassVar[bool] = False  # its curve has a point at each `task.report()`, not at set steps
     finished = False  # set it to end the run before the budget is spent
+    route: str | None = None  # how it works out its gradients, if it has a choice; the run reports it
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: "Task") -> None:
         self.task = task
-        task.rivals.learner = self
 
     @abstractmethod
     def advance(self) -> None:
@@ -44,7 +59,7 @@ class Learner(ABC):
         """
 
     @abstractmethod
-    def agent(self) -> Any:
+    def agent(self) -> AnyAgent | None:
         """The agent to evaluate and to save, as it plays now."""
 
     @abstractmethod
@@ -55,7 +70,7 @@ class Learner(ABC):
     def restore(self, state: Any) -> None:
         """Called on a new learner when a run is resumed. The state's tensors are on the CPU."""
 
-    def rival(self) -> Any:
+    def rival(self) -> AnyAgent | None:
         """The agent that fills the seats of the opponent `self`. It must have `act_batch`."""
         return self.agent()
 
@@ -63,7 +78,8 @@ class Learner(ABC):
         """The rival as it is now, for the pool."""
         return pickled(self.rival())
 
-    def from_snapshot(self, snapshot: bytes) -> Any:
+    def from_snapshot(self, snapshot: bytes) -> BatchedAgent:
+        """The agent of a `snapshot`."""
         return unpickled(snapshot)
 
     def model_file(self) -> bytes:
@@ -84,4 +100,4 @@ class Learner(ABC):
     @classmethod
     def arguments(cls, config: LearnerConfig) -> dict[str, Any]:
         """The constructor's keywords. Raises ValueError for a config that this learner cannot use."""
-        return checked_keywords(cls, 1, config.custom.arguments)
+        return checked_keywords(cls, 1, config)

@@ -15,6 +15,7 @@ from scat_env.arrays import Array
 from scat_env.checks import whole_number
 from scat_env.envs.single import ScatEnv
 from scat_env.envs.vector import ScatVectorEnv
+from scat_env.runtime.steps import steps_told_to
 from scat_env.runtime.tables import Tables
 
 from ..utils.seeds import first_stream
@@ -72,13 +73,12 @@ class TaskEnv(gymnasium.Env[Array, Any]):
         self._owed[place] -= 1
         self._seated.add(self._names[place])
         self._env, stream, self._seeds[place] = self._envs[place], self._seeds[place], None
-        return self._env.reset(seed=stream, options=options)
+        with steps_told_to(None):  # a rival may search for its first move
+            return self._env.reset(seed=stream, options=options)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        self._meter.admit(1, 1)
-        outcome = self._env.step(action)
-        self._meter.add(1)
-        return outcome
+        with self._meter.counting(1, 1):
+            return self._env.step(action)
 
     def action_masks(self) -> Array:
         return self._env.action_masks()
@@ -110,16 +110,16 @@ class TaskVectorEnv(ScatVectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        outcome = super().reset(seed=self._streams.seed_for(seed), options=options)
+        with steps_told_to(None):
+            outcome = super().reset(seed=self._streams.seed_for(seed), options=options)
         only = (options or {}).get("reset_mask")
         self._only_dealing[slice(None) if only is None else only] = False
         return outcome
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         decisions = self.num_envs - int(np.count_nonzero(self._only_dealing))
-        self._meter.admit(decisions, self.num_envs)
-        outcome = super().step(actions)
-        self._meter.add(decisions)
+        with self._meter.counting(decisions, self.num_envs):
+            outcome = super().step(actions)
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self._only_dealing = outcome[2] | outcome[3]
         return outcome
@@ -134,10 +134,8 @@ class TaskAllSeatsEnv(AllSeatsEnv):
         return super().reset(self._streams.seed_for(seed), options)
 
     def step(self, actions: Any) -> Any:
-        self._meter.admit(self.num_envs, self.num_envs)
-        turns = super().step(actions)
-        self._meter.add(self.num_envs)
-        return turns
+        with self._meter.counting(self.num_envs, self.num_envs):
+            return super().step(actions)
 
 
 class TaskTables(Tables):
@@ -147,10 +145,10 @@ class TaskTables(Tables):
         super().__init__(*args)
         self._meter = meter
 
-    def step(self, *args: Any, **kwargs: Any) -> None:
-        raise RuntimeError("a task's tables count their steps in step_and_restart, so use that")
+    def reset(self, *args: Any, **kwargs: Any) -> None:
+        with steps_told_to(None):
+            super().reset(*args, **kwargs)
 
     def step_and_restart(self, *args: Any, **kwargs: Any) -> None:
-        self._meter.admit(self.count, self.count)
-        super().step_and_restart(*args, **kwargs)
-        self._meter.add(self.count)
+        with self._meter.counting(self.count, self.count):
+            super().step_and_restart(*args, **kwargs)

@@ -13,13 +13,14 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 
 from scat_env.contracts import is_agent
 from scat_env.observation import STANDARD, layout_for
+from scat_env.runtime.steps import steps_told_to
 
 from ..logits import PolicyAgent
 from ..registry import load
 from ..specs import file_and_member
 from ..utils.imports import beside
-from .contract import Learner, Misconduct
-from .keywords import checked_keywords
+from .checks import checked_keywords
+from .contract import AnyAgent, Learner, Misconduct
 from .meter import Interruption
 from .settings import LearnerConfig
 from .task import Task
@@ -30,20 +31,18 @@ _PARAMETERS = ("task", "steps", "seed", "report")
 class FunctionLearner(Learner):
     """One `advance` runs the whole function. Its agent is the last that it reported or returned."""
 
-    function: ClassVar[Callable[..., Any]]
-    resumable = False
-    reports_itself = True
+    function: ClassVar[Callable[..., object]]
 
-    def __init__(self, task: Task, **keywords: Any) -> None:
+    def __init__(self, task: Task, /, **keywords: Any) -> None:
         super().__init__(task)
         self._keywords = keywords
-        self._agent: Any = None
+        self._agent: AnyAgent | None = None
         self._stopped = False
-        task.meter.limit, task.meter.tick = task.budget, self._stop_if_asked
+        task.meter.limit, task.meter.tick = task.budget, self._tick
 
     @classmethod
     def arguments(cls, config: LearnerConfig) -> dict[str, Any]:
-        keywords = checked_keywords(cls.function, len(_PARAMETERS), config.custom.arguments)
+        keywords = checked_keywords(cls.function, len(_PARAMETERS), config)
         try:
             inspect.signature(cls.function).bind(*_PARAMETERS, **keywords)
         except TypeError as error:
@@ -51,48 +50,63 @@ class FunctionLearner(Learner):
         return keywords
 
     def advance(self) -> None:
-        task, returned, advice = self.task, None, "end the loop by task.steps_taken"
+        task, function, returned = self.task, type(self).function, None
         source = file_and_member(task.config.algorithm)
         try:
             with beside(source[0]) if source else contextlib.nullcontext():
-                returned = type(self).function(
-                    task, task.budget, task.config.seed, self._report, **self._keywords
-                )
+                returned = function(task, task.budget, task.config.seed, self._report, **self._keywords)
+        except KeyboardInterrupt as error:
+            self._keep_model_in_training(error)
+            raise
         except (Interruption, Exception) as error:
             if not (task.meter.overran or self._stopped):  # else it has only made its own error of ours
                 raise
-            if model := _model_in_training(error):  # whose `learn` gave the function no chance to report it
-                advice = (
-                    "SB3 rounds learn(steps) up to whole rollouts, so ask for a multiple of n_steps * n_envs"
-                )
-                with contextlib.suppress(ValueError):
-                    self._agent = load(model)
+            self._keep_model_in_training(error)
         if task.meter.overran:
             raise Misconduct(
-                f"overran its budget of {task.budget:,} steps, and was stopped at {task.steps_taken:,}; "
-                f"{advice}"
+                f"{task.config.algorithm} overran its budget of {task.budget:,} steps, and was stopped at "
+                f"{task.steps_taken:,}; end the loop by task.steps_taken, and ask SB3's learn for whole "
+                "rollouts of n_steps * n_envs"
             )
         if not self._stopped:
             self._agent, self.finished = self._as_agent(returned, "returned"), True
 
-    def _report(self, agent: Any) -> None:
+    def _keep_model_in_training(self, error: BaseException) -> None:
+        """A function that is stopped inside an SB3 model's `learn` has had no chance to report it."""
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if isinstance(model := frame.f_locals.get("self"), BaseAlgorithm):
+                with contextlib.suppress(ValueError):
+                    self._agent = load(model)
+                return
+
+    def _report(self, agent: object) -> object:
         self._agent = self._as_agent(agent, "reported")
-        self.task.report()
-        self._stop_if_asked()
+        point = self.task.host.report() if self.task.host else None
+        self._tick()
+        return point
 
-    def _as_agent(self, candidate: Any, how: str) -> Any:
-        agent, layout = _loaded(candidate, how), layout_for(self.task.memory)
-        if isinstance(candidate, PolicyAgent) and agent.layout == STANDARD != layout:
-            agent = copy.copy(agent)  # it has the default layout, but has learned from the task's
-            agent.layout = layout
-        return agent
-
-    def _stop_if_asked(self) -> None:
-        if self.task.host and not self.task.host.goes_on():
+    def _tick(self) -> None:
+        if self.task.host and not self.task.host.tick():
             self._stopped = True
             raise Interruption("the run is stopping")
 
-    def agent(self) -> Any:
+    def _as_agent(self, candidate: object, how: str) -> AnyAgent:
+        complaint = f"{self.task.config.algorithm} {how} no agent, but {reprlib.repr(candidate)}"
+        if not (isinstance(candidate, BaseAlgorithm | str | os.PathLike) or is_agent(candidate)):
+            hint = "; scat_agents.PolicyAgent makes one of a function that gives logits"
+            raise Misconduct(complaint + hint if callable(candidate) else complaint)
+        try:
+            with steps_told_to(None):
+                agent = load(candidate)
+        except ValueError as error:
+            raise Misconduct(f"{complaint}: {error}") from error
+        layout = layout_for(self.task.memory)
+        if isinstance(candidate, PolicyAgent) and candidate.layout == STANDARD != layout:
+            agent = copy.copy(candidate)  # it has the default layout, but has learned from the task's
+            agent.layout = layout
+        return agent
+
+    def agent(self) -> AnyAgent | None:
         return self._agent
 
     def save(self) -> None:
@@ -100,21 +114,3 @@ class FunctionLearner(Learner):
 
     def restore(self, state: Any) -> None:
         raise ValueError("a function cannot be resumed")
-
-
-def _model_in_training(error: BaseException) -> BaseAlgorithm | None:
-    """The SB3 model whose method the error came through, if any."""
-    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return next((owner for owner in owners if isinstance(owner, BaseAlgorithm)), None)
-
-
-def _loaded(candidate: Any, how: str) -> Any:
-    if isinstance(candidate, BaseAlgorithm) or is_agent(candidate):
-        return load(candidate)
-    if isinstance(candidate, str | os.PathLike):
-        try:
-            return load(candidate)
-        except ValueError as error:
-            raise Misconduct(f"{how} no agent, but {reprlib.repr(candidate)}: {error}") from error
-    hint = "; scat_agents.PolicyAgent makes one of a function that gives logits" * callable(candidate)
-    raise Misconduct(f"{how} no agent, but {reprlib.repr(candidate)}{hint}")

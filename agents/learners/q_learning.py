@@ -1,6 +1,7 @@
 """DQN at tables where the learner plays every seat: the best responses of NFSP and PSRO."""
 
 import copy
+import zlib
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,9 @@ from scat_env.observation import layout_for
 
 from ..base import sample_actions
 from ..networks.agent import NetworkAgent
-from .buffers import Replay
+from .checks import require_room
 from .contract import Diverged
-from .memory import require_room
-from .sb3.arguments import policy_for
+from .model import adam_on, policy_for
 from .settings import SELF, LearnerConfig
 from .task import Task
 
@@ -56,7 +56,7 @@ def tensor_of(task: Task, column: Array) -> Tensor:
 def descend(policy: Any, loss: Tensor, learning_rate: float) -> float:
     """One step of the policy's optimiser. Returns the loss."""
     if not loss.isfinite():
-        raise Diverged("the loss is not finite")
+        raise Diverged.because("the loss is not finite")
     update_learning_rate(policy.optimizer, learning_rate)
     policy.optimizer.zero_grad()
     loss.backward()
@@ -65,12 +65,55 @@ def descend(policy: Any, loss: Tensor, learning_rate: float) -> float:
     return loss.item()
 
 
+class Replay:
+    """A store of experience that keeps the latest rows. Each is a struct."""
+
+    def __init__(self, capacity: int, row: np.dtype, rng: np.random.Generator) -> None:
+        self.rows, self.rng = np.zeros(capacity, row), rng
+        self.offered = 0
+
+    def __len__(self) -> int:
+        return min(self.offered, len(self.rows))
+
+    def add(self, rows: Array) -> None:
+        places = self.places_for(self.offered + np.arange(len(rows)))
+        kept = places < len(self.rows)
+        self.rows[places[kept]] = rows[kept]
+        self.offered += len(rows)
+
+    def places_for(self, numbers: Array) -> Array:
+        """Where the rows with these running numbers go. A place beyond the end drops its row."""
+        return numbers % len(self.rows)
+
+    def sample(self, count: int) -> Array:
+        return self.rows[self.rng.integers(len(self), size=count)]
+
+    def clear(self) -> None:
+        self.offered = 0
+
+    def save(self) -> tuple[int, bytes]:
+        return self.offered, zlib.compress(self.rows[: len(self)].tobytes(), level=1)
+
+    def restore(self, state: tuple[int, bytes]) -> None:
+        self.offered, packed = state
+        self.rows[: len(self)] = np.frombuffer(zlib.decompress(packed), self.rows.dtype)
+
+
+class Reservoir(Replay):
+    """Keeps a uniform sample of all the rows that it was ever offered."""
+
+    def places_for(self, numbers: Array) -> Array:
+        return np.where(numbers < len(self.rows), numbers, self.rng.integers(numbers + 1))
+
+
 class QLearning:
     """One Q-network for all seats. A transition runs from a seat's decision to the same seat's next one."""
 
-    def __init__(self, task: Task, replay_size: int, batch_size: int, target_every: int) -> None:
-        self.task, self.batch_size, self.target_every = task, batch_size, target_every
-        kind, settings = policy_for(DQN, task.config, fused=task.device.type == "cpu")
+    def __init__(
+        self, task: Task, gamma: float, replay_size: int, batch_size: int, target_every: int
+    ) -> None:
+        self.task, self.gamma, self.batch_size, self.target_every = task, gamma, batch_size, target_every
+        kind, settings = policy_for(DQN, task.config, adam_on(task.device))
         seen = observation_space(layout_for(task.memory), task.rules.num_players)
         self.policy = kind(seen, action_space(), lambda _: 0.0, **settings).to(task.device)
         self._blank = copy.deepcopy(self.policy)
@@ -115,7 +158,8 @@ class QLearning:
         rows = self.replay.sample(self.batch_size)
         batch = {name: tensor_of(self.task, rows[name]) for name in rows.dtype.names or ()}
         with torch.no_grad():
-            targets = batch["reward"] + batch["going_on"] * self.policy.q_net_target(batch["next"]).amax(1)
+            ahead = batch["going_on"] * self.policy.q_net_target(batch["next"]).amax(1)
+        targets = batch["reward"] + self.gamma * ahead
         values = self.policy.q_net(batch["seen"]).gather(1, batch["action"][:, None]).squeeze(1)
         loss = descend(self.policy, torch.nn.functional.mse_loss(values, targets), learning_rate)
         self.updates += 1

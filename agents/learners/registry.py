@@ -1,12 +1,10 @@
 """From a config's `algorithm` to a learner."""
 
-import importlib
 import inspect
 import random
-import sys
+from collections.abc import Callable
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -14,23 +12,22 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from scat_env.checks import unknown
 
 from ..registry import import_source
-from ..utils.imports import PREFIX
-from . import algorithms
 from .contract import Learner
 from .function import FunctionLearner
-from .sb3.learner import learner_of
+from .sb3 import learner_of
 from .settings import BUILT_IN, LearnerConfig
 from .task import Task
 
 
-def learner_class(config: LearnerConfig) -> type[Learner]:
-    """Raises ValueError if there is no such learner, or it cannot use the config."""
-    if config.algorithm in BUILT_IN:
-        found = importlib.import_module(f".{config.algorithm}", algorithms.__name__).LEARNER
-    else:
-        found = _users_learner(config.algorithm)
+def learner_class(config: LearnerConfig, code: Callable[..., Any] | None = None) -> type[Learner]:
+    """The learner of `config.algorithm`, or of the function or class `code` that stands for it.
+
+    Raises ValueError if there is no such learner, or it cannot use the config.
+    """
+    name = config.algorithm
+    found = _as_learner(_member(BUILT_IN.get(name, name)) if code is None else code, name)
     if config.extra_games and not found.plays_extra_games:
-        raise ValueError(f'extra_games needs a learner that plays them, and "{config.algorithm}" does not')
+        raise ValueError(f'extra_games needs a learner that plays them, and "{name}" does not')
     found.arguments(config)
     return found
 
@@ -41,12 +38,13 @@ def make_learner(kind: type[Learner], task: Task) -> Learner:
     random.seed(seed)
     np.random.seed(seed)
     torch.manual_seed(seed)
-    learner = kind(task, **kind.arguments(task.config))
+    with task.meter.counting_outside():
+        learner = kind(task, **kind.arguments(task.config))
     learner.task, task.rivals.learner = task, learner  # even if its constructor did not pass the task on
     return learner
 
 
-def _users_learner(spec: str) -> type[Learner]:
+def _member(spec: str) -> Any:
     source, _, name = spec.rpartition(":")
     try:
         members = vars(import_source(source))
@@ -56,22 +54,23 @@ def _users_learner(spec: str) -> type[Learner]:
         names = [name for name, member in members.items() if _can_learn(member)]
         problem = unknown("algorithm", name, names) if names else f"there is no {name!r}"
         raise ValueError(f"algorithm: {source}: {problem}")
-    member = members[name]
+    return members[name]
+
+
+def _as_learner(member: Any, name: str) -> type[Learner]:
     if not _can_learn(member):
         raise ValueError(
-            f"algorithm: {spec} is not a class derived from BaseAlgorithm or Learner, and not a function"
+            f"algorithm: {name} is not a class derived from BaseAlgorithm or Learner, and not a function"
         )
     if not isinstance(member, type):
-        return type(name, (FunctionLearner,), {"function": staticmethod(member)})
-    if issubclass(member, Learner):
-        if missing := sorted(member.__abstractmethods__):
-            raise ValueError(f"algorithm: {spec} lacks the methods {', '.join(missing)}")
-        return member
-    if member.__module__.startswith(PREFIX):  # a saved model must outlive the file
-        cloudpickle.register_pickle_by_value(sys.modules[member.__module__])
-    assert issubclass(member, BaseAlgorithm)
-    return learner_of(member)
+        return type("Function", (FunctionLearner,), {"function": staticmethod(member)})
+    if issubclass(member, BaseAlgorithm):
+        return learner_of(member)
+    assert issubclass(member, Learner)
+    if missing := sorted(member.__abstractmethods__):
+        raise ValueError(f"algorithm: {name} lacks the methods {', '.join(missing)}")
+    return member
 
 
-def _can_learn(member: Any) -> bool:
+def _can_learn(member: object) -> bool:
     return issubclass(member, Learner | BaseAlgorithm) if inspect.isclass(member) else callable(member)

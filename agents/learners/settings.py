@@ -1,6 +1,5 @@
 """The part of a config that a learner reads. docs/training.md explains each key."""
 
-import pkgutil
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
@@ -18,13 +17,22 @@ from pydantic import (
 
 from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
-from scat_env.observation import NAMED_MEMORIES, RECALL, Memory
+from scat_env.observation import NAMED_MEMORIES, RECALL, Memory, memory_asked
 from scat_env.rules import rules_from
 
-from . import algorithms
-
 SELF, POOL = "self", "pool"
-BUILT_IN = tuple(module.name for module in pkgutil.iter_modules(algorithms.__path__))
+BUILT_IN = {  # each has a packaged config of its name
+    "maskable_ppo": "scat_agents.learners.table_ppo:TablePPO",
+    "ppo": "stable_baselines3:PPO",
+    "a2c": "stable_baselines3:A2C",
+    "dqn": "stable_baselines3:DQN",
+    "recurrent_ppo": "sb3_contrib:RecurrentPPO",
+    "selfplay_ppo": "scat_agents.learners.table_ppo.learner:SelfPlayPPO",
+    "mmd": "scat_agents.learners.algorithms.mmd:MMD",
+    "nashpg": "scat_agents.learners.algorithms.nashpg:NashPG",
+    "nfsp": "scat_agents.learners.algorithms.nfsp:NFSP",
+    "psro": "scat_agents.learners.algorithms.psro:PSRO",
+}
 # The sections that each of these algorithms always has in its stored config, its hyperparameters first.
 # Any other algorithm takes `[custom]`, and whichever section of hyperparameters is given.
 SECTIONS = {
@@ -35,7 +43,9 @@ SECTIONS = {
     "recurrent_ppo": ("ppo",),
 }
 TABLE_PPO_ONLY = ("advantage_share", "across_hands")  # keys of `[ppo]` that SB3's classes do not have
-_ALGORITHM_SECTIONS = ("ppo", "a2c", "dqn")
+# Two seats can trade discards for 100 turns, over which undiscounted Q-values drift above any return.
+DISCOUNT = 0.9
+DISCOUNTED = ("nfsp", "psro")  # they take it as `custom.arguments.gamma`
 _CUSTOM_ENVS = 8  # few, as the defaults of SB3's classes are made for one
 
 
@@ -71,7 +81,7 @@ def _algorithm(value: Any) -> Any:
         return value.strip()
     if isinstance(value, str) and value.lower().endswith(".py"):
         raise ValueError(f"name the class too, or the function, as in {value}:train")
-    return one_of("algorithm", value.strip() if isinstance(value, str) else value, BUILT_IN)
+    return one_of("algorithm", value.strip() if isinstance(value, str) else value, tuple(BUILT_IN))
 
 
 def _lower_case(value: Any) -> Any:
@@ -109,6 +119,10 @@ class Section(BaseModel):
                 raise ValueError(unknown("key", key, cls.model_fields))
         return given
 
+    def fill_in(self, **defaults: Any) -> None:
+        """For a validator: defaults that depend on other keys. A key that was given stays."""
+        vars(self).update({key: value for key, value in defaults.items() if key not in self.model_fields_set})
+
 
 class NetworkConfig(Section):
     kind: Annotated[Literal["suits", "mlp"], BeforeValidator(_lower_case)] = "suits"
@@ -118,11 +132,13 @@ class NetworkConfig(Section):
     start_from: str | None = None
 
     @model_validator(mode="after")
-    def _check_memory(self) -> "NetworkConfig":
-        if self.memory == RECALL.name and self.kind == "suits":
-            raise ValueError(
-                f'a "suits" network cannot read memory = "{self.memory}"; set network.kind = "mlp"'
-            )
+    def _choose_a_kind_that_reads_it(self) -> "NetworkConfig":
+        if self.memory == RECALL.name:
+            self.fill_in(kind="mlp")
+            if self.kind == "suits":
+                raise ValueError(
+                    f'a "suits" network cannot read memory = "{self.memory}"; set network.kind = "mlp"'
+                )
         return self
 
 
@@ -169,13 +185,16 @@ class DQNConfig(Section):
     gradient_steps: Count = 1
     n_steps: Count = 2
     learning_rate: Ramp = (0.004, 0.0)
-    gamma: Fraction = 1.0
+    gamma: Fraction = DISCOUNT
     target_update_interval: Count = 1_000
     tau: Annotated[Fraction, Field(gt=0)] = 1.0
     exploration_initial_eps: Fraction = 0.2
     exploration_final_eps: Fraction = 0.02
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.3
     max_grad_norm: Positive = 10.0
+
+
+HYPERPARAMETERS: dict[str, type[Section]] = {"ppo": PPOConfig, "a2c": A2CConfig, "dqn": DQNConfig}
 
 
 class CustomConfig(Section):
@@ -224,6 +243,15 @@ class LearnerConfig(Section):
         return self
 
     @model_validator(mode="after")
+    def _follow_the_game_and_the_algorithm(self) -> "LearnerConfig":
+        vars(self)["network"] = network = self.network.model_copy()  # it may be shared
+        network.fill_in(memory=memory_asked(None, self.all_rules[0]))
+        if self.algorithm in DISCOUNTED:  # written out, as a stored config without it had no discount
+            arguments = {"gamma": DISCOUNT} | self.custom.arguments
+            vars(self)["custom"] = self.custom.model_copy(update={"arguments": arguments})
+        return self
+
+    @model_validator(mode="after")
     def _check_algorithm(self) -> "LearnerConfig":
         for section in sorted(self._unused_sections & self.model_fields_set):
             used = f"; its settings are under [{self.section}]" if self.section else ""
@@ -241,12 +269,12 @@ class LearnerConfig(Section):
     @property
     def section(self) -> str | None:
         """Where the hyperparameters are. A user's class takes the section that is given, if one is."""
-        given = (name for name in _ALGORITHM_SECTIONS if name in self.model_fields_set)
+        given = (name for name in HYPERPARAMETERS if name in self.model_fields_set)
         return SECTIONS[self.algorithm][0] if self.algorithm in SECTIONS else next(given, None)
 
     @property
     def _unused_sections(self) -> set[str]:
-        unused = {name for name in _ALGORITHM_SECTIONS if name != self.section}
+        unused = {name for name in HYPERPARAMETERS if name != self.section}
         return unused | ({"custom"} if self.algorithm in SECTIONS else set())
 
     @property

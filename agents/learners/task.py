@@ -16,7 +16,8 @@ from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import available_cores
 
 from ..utils.seeds import first_stream
-from .devices import device_named
+from .checks import device_named
+from .contract import SelfPlayRequired
 from .envs import FewTaskEnvs, Streams, TaskAllSeatsEnv, TaskEnv, TaskTables, TaskVectorEnv
 from .meter import Meter
 from .opponents import Rivals
@@ -35,9 +36,9 @@ class Host(Protocol):
 
     def pause(self) -> bool: ...
 
-    def goes_on(self) -> bool: ...
+    def tick(self) -> bool: ...
 
-    def report(self) -> None: ...
+    def report(self) -> object: ...
 
     def log(self, figures: Mapping[str, Any]) -> None: ...
 
@@ -110,10 +111,10 @@ class Task:
     def all_seats(self, num_envs: int, *, copy: bool = True, compact: bool = False) -> AllSeatsEnv:
         """Return an `AllSeatsEnv` of `num_envs` tables, with its options `copy` and `compact`.
 
-        Raises ValueError unless `self_play`.
+        Raises SelfPlayRequired, a ValueError, unless `self_play`.
         """
         if not self.self_play:
-            raise ValueError(
+            raise SelfPlayRequired(
                 f"this task is played against {', '.join(self.rivals.shares)}, so it has no all_seats; "
                 f"use make_vec where task.self_play is False, or train with --set opponents={SELF}"
             )
@@ -144,11 +145,6 @@ class Task:
     def pause(self) -> bool:
         """Let the run evaluate, save and refresh the rivals, as they fall due. Returns whether to go on."""
         return self.host.pause() if self.host else self.steps_taken < self.budget
-
-    def report(self) -> None:
-        """Put the learner's agent on the curve now."""
-        if self.host:
-            self.host.report()
 
     @property
     def _game(self) -> dict[str, Any]:

@@ -1,1 +1,73 @@
-"""A training run: it drives a learner, evaluates it, and keeps its folder."""
+"""Training runs. `train` is `scat train` for Python; importing it loads no torch."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scat_env import Rules
+
+from ..learners.contract import AlgorithmError
+from .config import Source, by_dotted_key
+from .curve import Point, Score
+from .folder import choose_run
+from .results import Summary, TrainingResult
+
+__all__ = ["Point", "Score", "Summary", "TrainingResult", "train"]
+
+
+def train(
+    config_or_function: str | os.PathLike[str] | Callable[..., Any] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    **settings: Any,
+) -> TrainingResult:
+    """Train an agent and evaluate it, as `scat train` does.
+
+    Ctrl-C writes a checkpoint and raises KeyboardInterrupt. An error in your own algorithm reaches you as
+    it was raised, and the folder keeps the last agent that was reported.
+
+    Args:
+        config_or_function: A packaged config's name, a TOML file, `"mine.py:train"`, or the function, the
+            `Learner` or the SB3 class itself. The default is the config `default`.
+        out: The run's folder, which must be new or empty. The default is a new one under `runs/`.
+        resume: Go on from the run's last checkpoint.
+        **settings: Keys of the config, such as `steps=100_000` or `ppo={"n_steps": 8}`. Any other name is
+            one of the algorithm's own settings or arguments.
+
+    Returns:
+        The agent, its learning curve and its final results.
+
+    Raises:
+        ValueError: For a setting that is unknown or cannot work, before anything is written.
+    """
+    from . import run
+
+    source = None if config_or_function is None else Source.of(config_or_function)
+    folder = None if out is None else Path(out).expanduser()
+    config, folder = choose_run(source, folder, by_dotted_key(_as_toml(settings)), resume)
+    try:
+        result = run.train(config, folder, resume=resume, code=source.code if source else None)
+    except AlgorithmError as error:
+        failure = error.__cause__ or error
+    else:
+        assert result is not None, "only a watcher stops a run without an error"
+        return result
+    raise failure
+
+
+def _as_toml(value: Any) -> Any:
+    """What Python callers naturally pass, as a config file would hold it."""
+    if isinstance(value, Rules):
+        value = dataclasses.asdict(value)
+    if isinstance(value, dict):
+        return {_as_toml(key): _as_toml(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_as_toml, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -4,15 +4,14 @@ import io
 import json
 import warnings
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from ..learners import Learner
 from ..networks.run_files import CHECKPOINTS, FINAL_MODEL, checkpoints_in, last_whole_checkpoint
 from ..utils.files import require_format, write_atomically
 from ..utils.pickles import pickled, unpickled
-from .curve import read_curve
+from .curve import Point, points_of, read_curve, rows_of
 
 CHECKPOINT_FORMAT = 1
 _PROGRESS = "scat/progress.json"
@@ -24,10 +23,12 @@ _KEPT = 3
 
 @dataclass
 class Progress:
-    format: int = CHECKPOINT_FORMAT
+    """How far a run has come."""
+
     steps: int = 0
+    outside_steps: int = 0  # on envs and games that are not the task's
     seconds: float = 0.0  # spent training, without evaluation and checkpoints
-    curve: list[dict[str, Any]] = field(default_factory=list)
+    curve: list[Point] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class Start:
 def save_checkpoint(folder: Path, learner: Learner, progress: Progress) -> None:
     content = io.BytesIO(learner.model_file())
     with zipfile.ZipFile(content, "a") as archive:
-        archive.writestr(_PROGRESS, json.dumps(asdict(progress)))
+        stored = {"format": CHECKPOINT_FORMAT, **vars(progress), "curve": rows_of(progress.curve)}
+        archive.writestr(_PROGRESS, json.dumps(stored))
         for number, snapshot in enumerate(learner.task.rivals.snapshots):
             archive.writestr(f"{_POOL}{number}", snapshot)
         if (state := learner.save()) is not None:
@@ -72,12 +74,10 @@ def find_start(folder: Path) -> Start | None:
         file = None
     start = Start(file, _progress_in(file)) if file else None
     if steps is not None and (start is None or start.progress.steps < steps):
-        curve = [point for point in read_curve(folder) if point["steps"] <= steps]
-        return Start(
-            final, Progress(steps=steps, seconds=curve[-1]["seconds"] if curve else 0.0, curve=curve)
-        )
+        curve = [point for point in read_curve(folder) if point.steps <= steps]
+        return Start(final, Progress(steps=steps, seconds=curve[-1].seconds if curve else 0.0, curve=curve))
     if steps is None and final.exists():
-        reached = max((point["steps"] for point in read_curve(folder)), default=0)
+        reached = max((point.steps for point in read_curve(folder)), default=0)
         if start is None or start.progress.steps < reached:
             raise ValueError(f"{final} is damaged, and no checkpoint has come as far; move it away to go on")
     if start is None and read_curve(folder):
@@ -90,8 +90,8 @@ def _progress_in(file: Path) -> Progress:
         if _PROGRESS not in archive.namelist():
             raise ValueError(f"{file} is a model, but no checkpoint of a run")
         stored = json.loads(archive.read(_PROGRESS))
-    require_format(file, stored["format"], CHECKPOINT_FORMAT)
-    return Progress(**stored)
+    require_format(file, stored.pop("format"), CHECKPOINT_FORMAT)
+    return Progress(curve=points_of(stored.pop("curve")), **stored)
 
 
 def restore(learner: Learner, file: Path) -> None:

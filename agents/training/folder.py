@@ -5,19 +5,21 @@ import itertools
 import json
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from ..utils.files import LOCK_FILE, held_alone, write_atomically
-from .config import Config
-from .config_file import config_text
+from .config import Config, Source, by_dotted_key, config_of, config_text, read_settings, stored_config
 
 CONFIG_FILE = "config.toml"
 EVALUATION_FILE = "evaluation.json"
 RUNS = Path("runs")
 VERSIONS_FORMAT = 1
 _HALF_WRITTEN = ".*.[0-9]*.partial"  # what a kill leaves of `write_atomically`
+_FREE_ON_RESUME = {"steps", "threads", "checkpoint_seconds", "device"}  # how long or how fast, not what
+_NEVER_RETUNED = ("algorithm", "opponents", "game", "extra_games")  # of a packaged config
 _LIBRARIES = (
     "scat-env",
     "gymnasium",
@@ -30,12 +32,45 @@ _LIBRARIES = (
 )
 
 
-def _numbered(name: str) -> Iterator[Path]:
-    return (RUNS / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+def choose_run(
+    source: Source | None, out: Path | None, overrides: Mapping[str, Any], resume: bool = False
+) -> tuple[Config, Path]:
+    """The config and the folder of a new run, or of one to `resume`. Without a source, it is `default`."""
+    named = source or Source.of("default")
+    if resume:
+        folder = out or latest_folder(named.name)
+        return resumed_config(folder, source, overrides), folder
+    config, folder = named.read(overrides), out or unused_folder(named.name)
+    require_unused(folder)
+    return config, folder
+
+
+def resumed_config(folder: Path, source: Source | None, overrides: Mapping[str, Any]) -> Config:
+    """The run's own config. Raises ValueError unless whatever else is said of the run agrees with it."""
+    if not (folder / CONFIG_FILE).is_file():
+        raise ValueError(f"there is no run to resume in {folder}: it has no {CONFIG_FILE}")
+    stored = stored_config(read_settings(folder / CONFIG_FILE))
+    settings, changes = stored.model_dump(exclude_none=True), (source.settings if source else {}, overrides)
+    config = claimed = config_of(settings, folder / CONFIG_FILE, *changes)
+    if source:
+        said, asked = by_dotted_key(source.written()), source.read(overrides)
+        if source.packaged:  # it may have been tuned again since the run began
+            said = {key: getattr(asked, key) for key in _NEVER_RETUNED}
+        claimed = (
+            config_of(settings, source, said, *changes) if asked.algorithm == stored.algorithm else asked
+        )
+    for key in (key for key in Config.model_fields if key not in _FREE_ON_RESUME):
+        if not getattr(stored, key) == getattr(config, key) == getattr(claimed, key):
+            raise ValueError(
+                f"{folder} was started with other settings for {key!r}; "
+                "resume it with --out and --resume alone, or start a new run"
+            )
+    return config
 
 
 def unused_folder(name: str) -> Path:
-    return next(folder for folder in _numbered(name) if not folder.exists())
+    numbered = (RUNS / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
+    return next(folder for folder in numbered if not folder.exists())
 
 
 def latest_folder(name: str) -> Path:

@@ -1,8 +1,11 @@
 """One training run, from its config to its final model."""
 
 import contextlib
+import ctypes
 import dataclasses
 import json
+import platform
+import threading
 import time
 import traceback
 import warnings
@@ -13,78 +16,96 @@ from typing import Any
 import torch
 from stable_baselines3.common.logger import TensorBoardOutputFormat
 
-from scat_env.contracts import is_agent
+from scat_env.contracts import Method, abilities, is_agent
 from scat_env.runtime.seating import AGENT_FAULTS, AgentError, check_can_play
+from scat_env.runtime.steps import steps_told_to
 
 from ..evaluation import Result, evaluate
 from ..evaluation.report import results_json, reward_unit
 from ..exact import exploitability
 from ..exact.tree import require_solvable
 from ..learners import Task
-from ..learners.contract import Diverged, Misconduct
+from ..learners.contract import AlgorithmError, AnyAgent, Diverged, Misconduct, SelfPlayRequired
+from ..learners.function import FunctionLearner
+from ..learners.opponents import STAND_IN
 from ..learners.registry import learner_class, make_learner
 from ..learners.settings import BUILT_IN
 from ..networks.run_files import FINAL_MODEL
 from ..registry import load
 from ..specs import file_and_member
 from ..utils.files import write_atomically
+from ..utils.interrupts import deferred_interrupt
 from ..utils.pickles import why_not_saved
-from .allocator import keep_freed_memory
 from .checkpoints import Progress, find_start, finished_steps, restore, save_checkpoint
-from .config import Config
-from .config_file import read_config
-from .curve import draw_curve, steps_between_points, write_curve
+from .config import Config, config_text, read_config
+from .curve import Point, Score, draw_curve, is_quick_to_solve, steps_between_points, write_curve
 from .folder import CONFIG_FILE, EVALUATION_FILE, claimed, describe_run, require_unused
-
-BEST_RESPONSE = "best response"  # on the curve: the negative of the exact exploitability
+from .results import NotSaved, Summary, TrainingResult
 
 _MOST_IDLE_CALLS = 1_000  # of `advance` in a row, without a step
+_OUR_ERRORS = (AgentError, Diverged, Misconduct, SelfPlayRequired)  # they say whose fault it is
 
 # Told of the progress between updates; returns whether to go on.
 Watcher = Callable[[Progress], bool]
 # Given the agent whenever a point of the curve falls due, in place of the config's evaluation.
-Observer = Callable[[Any, Progress], None]
+Measurer = Callable[[AnyAgent, Progress], Point | None]
 
 
 def train(
-    config: Config, folder: Path, resume: bool = False, watch: Watcher = lambda progress: True
-) -> list[Result] | None:
-    """Train, and return the final evaluation; or None if `watch` stopped the run at a checkpoint."""
+    config: Config,
+    folder: Path,
+    resume: bool = False,
+    watch: Watcher | None = None,
+    code: Callable[..., Any] | None = None,
+) -> TrainingResult | None:
+    """Train in `folder`, and evaluate. Returns None if `watch` stopped the run at a checkpoint.
+
+    `code` is the function or class that `config.algorithm` stands for, if that cannot be imported.
+    """
     resume = resume and (folder / CONFIG_FILE).is_file()
     if not resume:
         require_unused(folder)
-    run = Run(config, folder, resume, watch)  # bad settings fail here, before anything is written
-    if resume and config.steps < min(run.progress.steps, read_config(folder / CONFIG_FILE).steps):
-        raise ValueError(
-            f"{folder} is already at step {run.progress.steps:,}, so steps cannot be lowered so far"
-        )
-    with claimed(folder):
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        run = Run(config, folder, resume=resume, watch=watch, code=code)  # bad settings fail here
+        if resume and config.steps < min(run.progress.steps, read_config(folder / CONFIG_FILE).steps):
+            raise ValueError(
+                f"{folder} is already at step {run.progress.steps:,}, so steps cannot be lowered so far"
+            )
+        stack.enter_context(claimed(folder))
         if not resume:
             require_unused(folder)  # another run may have started and ended meanwhile
         describe_run(folder, config)
-        return run.final_evaluation() if run.learn() else None
+        return run.conclude() if run.learn() else None
 
 
 class Run:
-    """Drives a learner, and does what falls between its updates: the rivals, evaluation and checkpoints."""
+    """Drives a learner, and does what falls between its updates: the rivals, evaluation and checkpoints.
+
+    Making one checks the settings, and writes nothing.
+    """
 
     def __init__(
-        self, config: Config, folder: Path, resume: bool, watch: Watcher, observe: Observer | None = None
+        self,
+        config: Config,
+        folder: Path,
+        *,
+        resume: bool = False,
+        watch: Watcher | None = None,
+        measure: Measurer | None = None,
+        code: Callable[..., Any] | None = None,
     ) -> None:
-        self.config, self.folder, self.watch, self.observe = config, folder, watch, observe
-        self.rules, self._stopped = config.all_rules[0], False
+        self.config, self.folder, self.rules = config, folder, config.all_rules[0]
+        self._watch, self._measure = watch, measure
+        self._stopped, self._interrupted = False, threading.Event()
         self._board: Any = None
-        # Torch's own threads gain nothing on layers this small, and stall on a busy machine.
-        torch.set_num_threads(1)
-        keep_freed_memory()
-        kind = learner_class(config)
-        if self.rules.hands and "memory" not in config.network.model_fields_set:
-            warnings.warn(
-                'in a series, the observation shows earlier hands only with network.memory = "last-hand"; '
-                "set that, or true to train without them",
-                stacklevel=2,
-            )
-        if resume and not kind.resumable:
+        self._unlogged: list[Mapping[str, Any]] = []  # from before the folder is made
+        self._write_error: OSError | None = None
+        _prepare_process()
+        kind = learner_class(config, code)
+        config_text(config)  # which refuses what a file cannot hold
+        self.is_function = issubclass(kind, FunctionLearner)  # it has no state, and chooses its own points
+        if resume and self.is_function:
             raise ValueError(f"{config.algorithm} cannot be resumed, as it saves no state; start a new run")
         if config.evaluation.exploitability:
             require_solvable(self.rules)
@@ -92,10 +113,11 @@ class Run:
                 raise ValueError(
                     f"evaluation.exploitability needs a stateless agent, and {config.algorithm} is recurrent"
                 )
-        self._every = config.evaluation.every if observe else steps_between_points(config)
+        self._every = config.evaluation.every if measure else steps_between_points(config)
         start = find_start(folder) if resume else None
         self.progress = start.progress if start else Progress()
         self.task = Task(config, self.progress.steps, self)
+        self.task.meter.outside_steps = self.progress.outside_steps
         self.rivals = {
             name: load(name) for name in config.evaluation.against + config.evaluation.final_against
         }
@@ -113,27 +135,29 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        spent = self.task.steps_taken >= self.config.steps and not self.learner.reports_itself
-        return spent or self.learner.finished
+        return self.learner.finished or (self.task.steps_taken >= self.config.steps and not self.is_function)
 
     def learn(self) -> bool:
-        """Returns whether the run reached its end."""
-        with contextlib.closing(TensorBoardOutputFormat(str(self.folder / "tensorboard"))) as board:
-            self._board = board
+        """Train until the budget is spent or the watcher says no. Returns whether the run reached its end.
+
+        Ctrl-C raises KeyboardInterrupt once a checkpoint has been written: after the present update, or for
+        a function at once.
+        """
+        with contextlib.ExitStack() as stack:
+            if not self.is_function:
+                self._interrupted = stack.enter_context(deferred_interrupt())
+            stack.enter_context(self._logging())
             try:
                 with self._blamed("failed in learn"):
                     self._drive()
-            except ValueError:
-                if not self.learner.resumable:  # its last agent is all that can be kept
+            except BaseException:
+                if self.is_function:  # its last agent is all that can be kept
                     with contextlib.suppress(Exception):
-                        self._save()
+                        self._store()
                 raise
-            finally:
-                self._board = None
-        if self.progress.curve:
-            draw_curve(self.folder, self.progress.curve, reward_unit(self.rules))
-        if self.finished and (self.learner.finished or finished_steps(self.folder) != self.progress.steps):
-            write_atomically(self.folder / FINAL_MODEL, self.learner.model_file())
+            self._store()
+            if self._write_error and not self.finished:
+                raise self._write_error
         return self.finished
 
     def _drive(self) -> None:
@@ -147,32 +171,29 @@ class Run:
         self._resumed_at, idle = time.monotonic(), 0
         while self.pause():
             before = self.task.steps_taken
-            self.learner.advance()
+            with self.task.meter.counting_outside():
+                self.learner.advance()
             idle = idle + 1 if self.task.steps_taken == before else 0
             if idle > _MOST_IDLE_CALLS:
-                raise Misconduct("takes no steps on its task's envs")
-        self._save()
+                raise Misconduct(f"{self.config.algorithm} takes no steps on its task's envs")
 
     @contextlib.contextmanager
-    def _blamed(self, failed: str, passing: tuple[type, ...] = ()) -> Iterator[None]:
-        """Words what goes wrong in a user's learner as a ValueError that names it."""
+    def _blamed(self, failed: str, passing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+        """Turns what a user's algorithm raises into an AlgorithmError that says it in one line."""
         name = self.config.algorithm
         try:
             yield
-        except Misconduct as error:
-            raise ValueError(f"{name} {error}") from error
+        except (*_OUR_ERRORS, *passing):
+            raise
         except AGENT_FAULTS as error:
-            line = _users_line(error, name)
-            if isinstance(error, (AgentError, Diverged)) or (
-                isinstance(error, (OSError, *passing)) and not line
-            ):
-                raise
             if hasattr(self, "learner"):
                 self.learner.require_sound()
             if name in BUILT_IN:
                 raise
-            hint = "; its policy must obey the mask that ends each observation" * ("illegal" in str(error))
-            raise ValueError(f"{name} {failed}: {type(error).__name__}: {error}{line}{hint}") from error
+            where = _users_line(error, name)
+            raise AlgorithmError(f"{name} {failed}: {type(error).__name__}: {error}{where}") from error
+
+    # What the task calls, from within the learner.
 
     def pause(self) -> bool:
         """Account for the last update, and do what has fallen due. Returns whether to go on."""
@@ -183,113 +204,188 @@ class Run:
         def due(every: int) -> bool:
             return steps // every > before // every
 
-        scheduled = due(self._every) and not self.learner.reports_itself
+        scheduled = due(self._every) and not self.is_function
         if scheduled or (self.finished and (self.learner.finished or self._measured_at != steps)):
             self._extend_curve()
-        going_on = self._watched() and not self.finished
-        if not self.learner.reports_itself or self.learner.agent() is not None:
-            self.task.rivals.refresh(due(self.config.pool.snapshot_every))
-        if going_on and time.monotonic() - self._saved_at >= self.config.checkpoint_seconds:
+        self.task.rivals.refresh(due(self.config.pool.snapshot_every))
+        self._resumed_at = time.monotonic()
+        return self.tick() and not self.finished
+
+    def tick(self) -> bool:
+        """Show the progress, and write a checkpoint if one is due. Returns whether the run is wanted."""
+        self._catch_up()
+        if self._watch and not self._watch(self.progress):
+            self._stopped = True
+        if time.monotonic() - self._saved_at >= self.config.checkpoint_seconds:
             self._save()
         self._resumed_at = time.monotonic()
-        return going_on
+        return not (self._stopped or self._interrupted.is_set())
 
-    def goes_on(self) -> bool:
-        """Only show the progress, and say whether the run is still wanted."""
+    def report(self) -> Point:
+        """A function has a new agent: save it at once, as it may never call again, and measure it."""
         self._catch_up()
-        return self._watched()
-
-    def report(self) -> None:
-        self._catch_up()
-        self._extend_curve()
+        if not self._measure:  # which may skip most reports, so that saving would be most of their cost
+            self._save()
+        point = self._extend_curve()
         self._resumed_at = time.monotonic()
         self.pause()
+        return point
 
     def log(self, figures: Mapping[str, Any]) -> None:
-        if self._board:
+        if self._board is None:
+            self._unlogged.append(figures)
+            return
+        with self._writing():
             self._board.write(dict(figures), dict.fromkeys(figures), self.task.steps_taken)
 
     def _catch_up(self) -> None:
         now = time.monotonic()
-        self.progress.steps = self.task.steps_taken
+        self.progress.steps, self.progress.outside_steps = (
+            self.task.steps_taken,
+            self.task.meter.outside_steps,
+        )
         self.progress.seconds += now - self._resumed_at
         self._resumed_at = now
 
-    def _watched(self) -> bool:
-        self._stopped = not self.watch(self.progress) or self._stopped
-        return not self._stopped
+    # Measuring.
 
-    def agent(self) -> Any:
+    def agent(self) -> AnyAgent:
+        """The learner's agent as it plays now."""
         agent = self.learner.agent()
-        if not is_agent(agent):
-            raise Misconduct(f"gave no agent, but {agent!r}")
+        if agent is None or not is_agent(agent):
+            raise Misconduct(f"{self.config.algorithm} gave no agent, but {agent!r}")
         return agent
 
-    def _extend_curve(self) -> None:
+    def _extend_curve(self) -> Point:
         self.learner.require_sound()
-        agent, steps = self.agent(), self.progress.steps
-        if self.observe:
-            self.observe(agent, self.progress)
-            self._measured_at = steps
-            return
-        points: list[dict[str, Any]] = []
-        if self.config.evaluation.exploitability:
-            figure = exploitability(agent, self.rules)
-            self.log({"eval/exploitability": figure})
-            exact = {"games": None, "mean_reward": -figure, "ci95": (-figure, -figure)}
-            points.append({"against": BEST_RESPONSE, **exact})
-        for name in self.config.evaluation.against:
-            result = self._evaluate(agent, name, self.config.evaluation.games, "tuning")
-            self.log({f"eval/{name}": result.mean_reward})
-            figures = {"games": result.games, "mean_reward": result.mean_reward, "ci95": result.ci95}
-            points.append({"against": name, **figures})
-        when = {"steps": steps, "seconds": round(self.progress.seconds, 2)}
-        earlier = [point for point in self.progress.curve if point["steps"] < steps]
-        self.progress.curve, self._measured_at = earlier + [when | point for point in points], steps
-        write_curve(self.folder, self.progress.curve)
+        progress = self.progress
+        with steps_told_to(None):
+            point = (self._measure or self._evaluate_point)(self.agent(), progress)
+        self._measured_at = progress.steps
+        if point is None:
+            return Point(progress.steps, round(progress.seconds, 2))
+        progress.curve = [*(each for each in progress.curve if each.steps < point.steps), point]
+        self.log(point.figures())
+        with self._writing():
+            write_curve(self.folder, progress.curve)
+        return point
 
-    def _evaluate(self, agent: Any, name: str, games: int, purpose: str) -> Result:
+    def _evaluate_point(self, agent: AnyAgent, progress: Progress) -> Point:
+        settings, point = self.config.evaluation, Point(progress.steps, round(progress.seconds, 2))
+        if settings.exploitability:
+            point.exploitability = exploitability(agent, self.rules)
+        elif settings.exploitability is None and self.is_function and is_quick_to_solve(self.rules):
+            with contextlib.suppress(ValueError):  # nobody asked, and this agent has no exact figure
+                if abilities(agent).moves_by is Method.BATCHED:
+                    point.exploitability = exploitability(agent, self.rules)
+        for name in settings.against:
+            result = self._evaluate(agent, name, settings.games, "tuning")
+            point.against[name] = Score(result.games, result.mean_reward, result.ci95)
+        return point
+
+    def _evaluate(self, agent: AnyAgent, name: str, games: int, purpose: str) -> Result:
         rival, seed, threads = self.rivals[name], self.config.seed, self.task.threads
         result = evaluate(agent, rival, self.rules, games=games, seed=seed, threads=threads, purpose=purpose)
         return dataclasses.replace(result, agent=str(self.folder))
 
-    def _save(self) -> None:
-        if self.learner.reports_itself and self.learner.agent() is None:
-            return
-        self.learner.require_sound()
-        self.progress.steps = self.task.steps_taken
-        save_checkpoint(self.folder, self.learner, self.progress)
-        self._saved_at = time.monotonic()
+    def summary(self) -> Summary:
+        """What has really run."""
+        meter, rivals, notes = self.task.meter, self.task.rivals, []
+        if unmet := [name for name in rivals.shares if name not in rivals.seated]:
+            notes.append(f"it never played {', '.join(unmet)}, as it used no env that seats them")
+        if rivals.met_stand_in and not rivals.met_itself:
+            notes.append(f"it played {STAND_IN} in place of itself, as it reported no agent while it trained")
+        if meter.outside_steps:
+            notes.append(f"it took {meter.outside_steps:,} steps on envs or games that are not its task's")
+        if reason := why_not_saved(self.folder / FINAL_MODEL):
+            notes.append(reason)
+        return Summary(
+            steps=meter.steps,
+            outside_steps=meter.outside_steps,
+            budget=self.config.steps,
+            opponents=[name for name in rivals.shares if name in rivals.seated],
+            device=str(self.task.device),
+            route=self.learner.route,
+            used_states=meter.used_states,
+            used_branching=meter.used_branching,
+            notes=notes,
+        )
 
-    def final_evaluation(self) -> list[Result]:
-        settings, agent = self.config.evaluation, self.agent()
+    def conclude(self) -> TrainingResult:
+        """Evaluate the finished agent and store that. Raises NotSaved if a last file could not be written."""
+        settings, agent, summary = self.config.evaluation, self.agent(), self.summary()
+        for note in summary.notes:
+            warnings.warn(f"{self.config.algorithm}: {note}", stacklevel=2)
         results = [
             self._evaluate(agent, name, settings.final_games, "evaluation") for name in settings.final_against
         ]
-        content = json.loads(results_json(results)) | {"training": self.what_ran()}
-        write_atomically(self.folder / EVALUATION_FILE, json.dumps(content, indent=1) + "\n")
-        return results
+        content = json.loads(results_json(results)) | {"training": dataclasses.asdict(summary)}
+        with self._writing():
+            write_atomically(self.folder / EVALUATION_FILE, json.dumps(content, indent=1) + "\n")
+        result = TrainingResult(agent, results, self.progress.curve, summary, self.config, self.folder)
+        if self._write_error:
+            raise NotSaved(result, self._write_error) from self._write_error
+        return result
 
-    def what_ran(self) -> dict[str, Any]:
-        opponents, seated = list(self.config.opponents), self.task.rivals.seated
-        unmet = [name for name in opponents if name not in seated]
-        notes = [f"it never played {', '.join(unmet)}, as it used no env that seats them"] if unmet else []
-        if reason := why_not_saved(self.folder / FINAL_MODEL):
-            notes.append(reason)
-        for note in notes:
-            warnings.warn(f"{self.config.algorithm}: {note}", stacklevel=2)
-        return {
-            "steps": self.progress.steps,
-            "budget": self.config.steps,
-            "opponents": [name for name in opponents if name in seated],
-            "device": str(self.task.device),
-            "notes": notes,
-        }
+    # Writing.
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A full disk does not end the training, as there may be room again by the next checkpoint."""
+        try:
+            yield
+        except OSError as error:
+            if not self._write_error:
+                warnings.warn(f"cannot write in {self.folder}: {error}", stacklevel=3)
+            self._write_error = error
+
+    @contextlib.contextmanager
+    def _logging(self) -> Iterator[None]:
+        self._board = board = TensorBoardOutputFormat(str(self.folder / "tensorboard"))
+        try:
+            while self._unlogged:
+                self.log(self._unlogged.pop(0))
+            yield
+        finally:
+            self._board = None
+            with contextlib.suppress(OSError):
+                board.close()
+
+    def _save(self) -> None:
+        if self.is_function and self.learner.agent() is None:
+            return
+        self.learner.require_sound()
+        self.progress.steps = self.task.steps_taken
+        with self._writing():
+            save_checkpoint(self.folder, self.learner, self.progress)
+        self._saved_at = time.monotonic()
+
+    def _store(self) -> None:
+        """The last writes, which alone decide whether the run's files are whole."""
+        progress, self._write_error = self.progress, None
+        self._save()
+        if self.finished and (self.learner.finished or finished_steps(self.folder) != progress.steps):
+            with self._writing():
+                write_atomically(self.folder / FINAL_MODEL, self.learner.model_file())
+        if progress.curve:
+            with self._writing():
+                write_curve(self.folder, progress.curve)
+                draw_curve(self.folder, progress.curve, reward_unit(self.rules))
+
+
+def _prepare_process() -> None:
+    # Torch's own threads gain nothing on layers this small, and stall on a busy machine.
+    torch.set_num_threads(1)
+    # By default glibc returns each batch's tensors to the system, and the next faults them in again.
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mib = -1, -3, 2**20
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * mib)
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * mib)
 
 
 def _users_line(error: BaseException, algorithm: str) -> str:
-    """The last line of the user's file that the error came through, as no traceback is shown."""
+    """The last line of the user's file that the error came through, as a command shows no traceback."""
     source = file_and_member(algorithm)
-    frames = traceback.extract_tb(error.__traceback__) if source else ()
+    frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if source and frame.filename == str(source[0].resolve())]
     return f" (line {lines[-1]})" if lines else ""

@@ -19,6 +19,7 @@ from ..observation import Memory, layout_for, memory_asked, observation_size
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
 from ..runtime.game import Game
 from ..runtime.stalemate import STALEMATE, StalemateWatch
+from ..runtime.steps import note_steps
 from ..runtime.view import View
 from ..small_games import rules_asked
 from .spaces import action_space, observation_space, unit_box
@@ -107,6 +108,7 @@ class ScatAEC(AECEnv):
                 self._select(self._seats[self.agent_selection])
             return
         action = parse_action(action, self._layout.num_actions)
+        note_steps(1)
         result = step_one(game._tables, game._logs, action, self._sorted)
         if result == REFUSED:
             self._on_illegal(game, action)

@@ -7,7 +7,7 @@ from scat_agents import load, sample_state
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.report import results_json, results_table
 from scat_agents.exact import exploitability
-from scat_agents.training.config_file import find_config, read_config
+from scat_agents.training.config import find_config, read_config
 from scat_env import DRAW_STOCK, KNOCK, TAKE_DISCARD, AllSeatsEnv, Game, Rules, ViewBatch, score
 from scat_env.cards import NUM_RANKS, RANK_POINTS
 from scat_env.records import read_records

@@ -9,11 +9,12 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.exact import exploitability
 from scat_agents.learners.algorithms.psro import equilibrium
-from scat_agents.learners.buffers import Replay, Reservoir
+from scat_agents.learners.q_learning import Replay, Reservoir
 from scat_agents.learners.table_ppo import Minibatch, TablePPO
 from scat_agents.training import run
 from scat_agents.training.checkpoints import find_start, restore
-from scat_agents.training.config_file import config_text, find_config, read_config
+from scat_agents.training.config import Source, config_text, find_config, read_config
+from scat_agents.training.folder import resumed_config
 from scat_env import expand_observations
 
 GRADIENTS = ("selfplay_ppo", "mmd", "nashpg")
@@ -39,6 +40,7 @@ def trained(config):
     return learner
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BASELINES)
 def test_it_becomes_less_exploitable(name):
     tables = {"ppo.num_envs": 64, "ppo.batch_size": 256, "ppo.learning_rate": [0.01, 0]}
@@ -56,7 +58,7 @@ def test_it_becomes_less_exploitable(name):
 def test_a_stopped_run_resumes_and_its_folder_loads_as_the_agent_on_the_curve(name, tmp_path):
     config = config_of(name, network__memory="recall", evaluation__exploitability=True)
     folder = tmp_path / "run"
-    stopped = run.Run(config, folder, False, until(700))
+    stopped = run.Run(config, folder, watch=until(700))
     with run.claimed(folder):
         run.describe_run(folder, config)
         assert not stopped.learn()
@@ -68,9 +70,7 @@ def test_a_stopped_run_resumes_and_its_folder_loads_as_the_agent_on_the_curve(na
     assert run.train(config, folder, resume=True)
     progress = find_start(folder).progress
     assert progress.steps == config.steps
-    figure = -next(point for point in progress.curve[::-1] if point["against"] == run.BEST_RESPONSE)[
-        "mean_reward"
-    ]
+    figure = progress.curve[-1].exploitability
     assert exploitability(load(folder), "tiny") == pytest.approx(figure)
     assert main(["export", str(folder), str(file := tmp_path / "agent.safetensors")]) == 0
     assert exploitability(load(file), "tiny") == pytest.approx(figure)
@@ -180,6 +180,30 @@ def test_a_transition_runs_to_the_same_seats_next_decision_or_its_exit():
     assert stored == expected
     assert rows["reward"].any()
     assert expand_observations(rows["seen"])[np.arange(len(rows)), rows["action"] - 57].all()
+
+
+@pytest.mark.parametrize(("changes", "gamma"), [({}, 0.9), ({"gamma": 0.5}, 0.5)])
+def test_q_values_are_discounted(changes, gamma):
+    """The network says 1 of every move and no move pays, so the error is what the discount takes away."""
+    response = learner_for(config_of("nfsp", **changes)).response
+    for network in (response.policy.q_net, response.policy.q_net_target):
+        torch.nn.init.zeros_(network.q_net[-1].weight)
+        torch.nn.init.ones_(network.q_net[-1].bias)
+    turns, rows = response.task.all_seats(16).reset(), np.zeros(16, response.replay.rows.dtype)
+    rows["seen"] = rows["next"] = response.task.all_seats(16, compact=True).reset().observations
+    rows["action"], rows["going_on"] = turns.masks.argmax(axis=1), True
+    response.replay.add(rows)
+    assert response.update(0.0)["train/q_loss"] == pytest.approx((1 - gamma) ** 2)
+
+
+@pytest.mark.parametrize("name", ["nfsp", "psro"])
+def test_a_run_from_before_the_discount_resumes_without_one(name, tmp_path):
+    text = config_text(config_of(name))
+    (tmp_path / "config.toml").write_text(text.replace("gamma = 0.9\n", ""))
+    (tmp_path / "mine.toml").write_text(f"algorithm = '{name}'")
+    assert read_config(tmp_path / "mine.toml").custom.arguments["gamma"] == 0.9
+    for source in (None, Source.of(tmp_path / "mine.toml")):
+        assert resumed_config(tmp_path, source, {}).custom.arguments["gamma"] == 1
 
 
 def test_nfsp_imitates_only_the_best_response():

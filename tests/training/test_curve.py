@@ -27,7 +27,7 @@ def test_the_steps_between_points(steps, changes, between):
 def test_a_run_of_one_update_has_a_start_and_an_end(tmp_path, capsys):
     few = ["--set", "evaluation.games=20", "--set", "evaluation.final_games=20"]
     assert main(["train", "--steps", "1000", *few, "--out", str(tmp_path)]) == 0
-    assert sorted({point["steps"] for point in read_curve(tmp_path)}) == [0, 16_384]
+    assert [point.steps for point in read_curve(tmp_path)] == [0, 16_384]
     assert "resuming" not in capsys.readouterr().err
 
 

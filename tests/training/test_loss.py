@@ -1,8 +1,6 @@
 """The table PPO's loss: as autograd, as compiled gradients, as a user changes it, and on another device."""
 
 import contextlib
-import inspect
-import sys
 
 import pytest
 import torch
@@ -11,26 +9,23 @@ from tiny_runs import learner_for, same_weights, tiny
 from scat_agents.learners import Task
 from scat_agents.learners.algorithms.mmd import MMD
 from scat_agents.learners.algorithms.nashpg import NashPG
-from scat_agents.learners.table_ppo import TablePPO, inputs
-from scat_agents.learners.table_ppo.compiled_loss import is_compiled, loss_digest
+from scat_agents.learners.registry import learner_class
+from scat_agents.learners.table_ppo import TablePPO, rollout
 from scat_agents.training.run import train
 
 PPO = {"num_envs": 16, "n_steps": 8, "batch_size": 64}
 
 
-class ByAutograd(TablePPO):
-    def loss(self, batch):
-        return super().loss(batch)
+def by_torch(stock):
+    return type("Subclass", (stock,), {})
 
 
-def by_autograd(stock):
-    return type("ByAutograd", (stock,), {"loss": lambda self, batch: stock.loss(self, batch)})
-
-
-@pytest.mark.parametrize("stock", [TablePPO, MMD, NashPG])
-def test_the_stock_losses_take_the_compiled_path(stock):
-    learner = object.__new__(stock)
-    assert is_compiled(learner), f"if the compiled gradients still agree, renew it: {loss_digest(learner)}"
+@pytest.mark.parametrize("name", ["maskable_ppo", "selfplay_ppo", "mmd", "nashpg"])
+def test_only_a_built_in_class_with_the_suit_network_takes_the_compiled_route(name):
+    stock = learner_for(tiny(name, ppo=PPO))
+    assert stock.route == "compiled"
+    assert by_torch(type(stock))(stock.task).route == "torch"
+    assert learner_for(tiny(name, ppo=PPO, network={"kind": "mlp"})).route == "torch"
 
 
 @pytest.mark.parametrize("stock", [TablePPO, MMD, NashPG])
@@ -41,25 +36,22 @@ def test_the_stock_losses_take_the_compiled_path(stock):
         ({"width": 101, "depth": 2, "memory": False}, 0.5),
         ({"width": 8, "depth": 0}, 1.0),
         ({"width": 20, "memory": "last-hand"}, 1.0),
-        ({"kind": "mlp"}, 0.5),
-        ({"kind": "mlp", "width": 40, "depth": 2, "memory": "recall"}, 1.0),
-        ({"kind": "mlp", "width": 21, "depth": 0}, 1.0),
     ],
 )
 def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, share):
     ppo = {"n_steps": 32, "batch_size": 4096, "advantage_share": share, "ent_coef": 0.1, "max_grad_norm": 1e9}
-    game = {"episode": "match", "num_players": 2 if "kind" in network else 4, "throw_down": True}
+    game = {"episode": "match", "num_players": 4, "throw_down": True}
     config = tiny(network=network, opponents="self", extra_games=[game], ppo=ppo)
     outcomes = []
-    for learner_class in (stock, by_autograd(stock)):
-        learner = learner_class(Task(config))
+    for kind in (stock, by_torch(stock)):
+        learner = kind(Task(config))
         learner.collect()
         with torch.no_grad():  # so that some ratios are clipped
             for weights in learner.policy.parameters():
                 weights += torch.randn_like(weights) / weights.shape[-1] ** 0.5
         figures = learner.update()
         gradients = [weights.grad for weights in learner.policy.parameters()]
-        assert (figures.pop("loss", None) is None) == (learner_class is stock)
+        assert (figures.pop("loss", None) is None) == (kind is stock)
         outcomes.append((figures, gradients))
         assert 0 < figures["clip_fraction"] < 1
     (compiled_figures, compiled), (plain_figures, plain) = outcomes
@@ -68,11 +60,9 @@ def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, sh
         assert (ours - autograds).norm() <= 1e-3 * autograds.norm()
 
 
-@pytest.mark.parametrize(("kind", "game"), [("suits", {"num_players": 3})])
-def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would(monkeypatch, kind, game):
-    config = tiny(network={"kind": kind}, extra_games=[game], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
-    fused, plain = TablePPO(Task(config)), ByAutograd(Task(config))
-    monkeypatch.setattr(fused, "_step", None)  # which it must not need
+def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would():
+    config = tiny(extra_games=[{"num_players": 3}], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
+    fused, plain = TablePPO(Task(config)), by_torch(TablePPO)(Task(config))
     for _ in range(3):
         fused.advance()
         plain.advance()
@@ -99,40 +89,25 @@ def halt_by_another_optimiser(policy):
 @pytest.mark.parametrize(
     "halt", [halt_by_a_hook_on_a_layer, halt_by_a_hook_on_a_gradient, halt_by_another_optimiser]
 )
-def test_a_changed_network_or_optimiser_is_not_passed_over(halt):
-    learner = learner_for(tiny())
+def test_a_subclass_may_change_the_network_or_the_optimiser(halt):
+    learner = by_torch(TablePPO)(Task(tiny()))
     before = learner.policy.mlp_extractor.table.weight.clone()
     halt(learner.policy)
-    assert torch.equal(advanced(learner).mlp_extractor.table.weight, before)
-
-
-def advanced(learner):
     learner.advance()
-    return learner.policy
+    assert torch.equal(learner.policy.mlp_extractor.table.weight, before)
 
 
-def test_a_loss_that_is_replaced_or_edited_in_place_is_used(tmp_path, monkeypatch):
-    """With a loss of nothing, no weight moves."""
-    untrained = learner_for(tiny()).policy
-    assert not same_weights(advanced(learner_for(tiny())), untrained)
-
-    learner = learner_for(tiny())
-    learner.loss = lambda batch: 0 * batch.values
-    assert same_weights(advanced(learner), untrained)
-
-    source = "if True:\n" + inspect.getsource(TablePPO.loss).replace(
-        "return policy_loss", "return 0 * ratio #"
-    )
-    (tmp_path / "edited.py").write_text(source)
-    names = dict(vars(sys.modules[TablePPO.__module__]))
-    exec(compile(source, tmp_path / "edited.py", "exec"), names)
-    monkeypatch.setattr(TablePPO.loss, "__code__", names["loss"].__code__)
-    assert same_weights(advanced(learner_for(tiny())), untrained)
+@pytest.mark.parametrize("name", ["maskable_ppo", "ppo", "dqn"])
+def test_adam_has_one_epsilon_whether_or_not_the_device_fuses_it(name):
+    groups = []
+    for device in ("cpu", "meta"):
+        task = Task(config := tiny(name))
+        task.device = torch.device(device)
+        groups += learner_class(config)(task).model.policy.optimizer.param_groups
+    assert [(group["fused"], group["eps"]) for group in groups] == [(True, 1e-5), (False, 1e-5)]
 
 
 OWN_LOSSES = """
-from scat_agents.learners.algorithms.mmd import MMD
-from scat_agents.learners.algorithms.nashpg import NashPG
 from scat_agents.learners.table_ppo import TablePPO
 
 class Scaled(TablePPO):
@@ -172,7 +147,7 @@ def parameters_moved_in_place():
 @pytest.mark.parametrize("kind", ["suits", "mlp"])
 def test_on_another_device_no_minibatch_comes_back_to_the_host(kind, monkeypatch):
     """A `meta` tensor has no values, so any read that is not stood in for here raises an error."""
-    reads, described, feature_rows = [], [], inputs.feature_rows
+    reads, described, feature_rows = [], [], rollout.feature_rows
 
     def to_host(tensor):
         if not tensor.is_meta:
@@ -186,7 +161,7 @@ def test_on_another_device_no_minibatch_comes_back_to_the_host(kind, monkeypatch
         learner = TablePPO(task)
     monkeypatch.setattr(torch.Tensor, "cpu", to_host)
     monkeypatch.setattr(
-        inputs, "feature_rows", lambda seen: described.append(len(seen)) or feature_rows(seen)
+        rollout, "feature_rows", lambda seen: described.append(len(seen)) or feature_rows(seen)
     )
     learner.collect()
     learner.collect()

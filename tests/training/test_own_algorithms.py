@@ -16,7 +16,7 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.learners import Task
-from scat_agents.training.config_file import read_config
+from scat_agents.training.config import read_config
 from scat_agents.training.run import Run, train
 from scat_agents.utils.pickles import pickled
 
@@ -126,9 +126,11 @@ def test_a_function_gets_a_run_folder_and_its_agent_outlives_its_files(own, tmp_
         "import numpy as np\nclass Weights:\n    def __init__(self, lean): self.lean = lean\n"
         "    def logits(self, count): return self.lean * np.tile(np.arange(57.0), (count, 1))\n"
     )
-    settings = ["game=tiny", "custom.arguments.lean=-1", "evaluation.games=4", "evaluation.final_games=200"]
-    settings += ["evaluation.exploitability=true"]
-    assert main(["train", "mine.py:train", "--steps", "400", *(f"--set={each}" for each in settings)]) == 0
+    settings = ["game=tiny", "evaluation.games=4", "evaluation.final_games=200"]
+    assert (
+        main(["train", "mine.py:train:lean=-1", "--steps", "400", *(f"--set={each}" for each in settings)])
+        == 0
+    )
     assert "trained for 384 steps (the budget was 400) against expert, on cpu" in capsys.readouterr().out
     folder = tmp_path / "runs/train"
     assert read_config(folder / "config.toml").algorithm == "mine.py:train"
@@ -137,7 +139,7 @@ def test_a_function_gets_a_run_folder_and_its_agent_outlives_its_files(own, tmp_
 
     for file in ("mine.py", "weighing.py"):
         (tmp_path / file).unlink()
-    for name in [name for name in sys.modules if name == "weighing" or ".user_files." in name]:
+    for name in [name for name in sys.modules if name == "weighing"]:
         del sys.modules[name]
     stored = read(folder, "evaluation")["results"][0]
     assert evaluate(folder, stored["against"], games=200).mean_reward == stored["mean_reward"]
@@ -243,14 +245,71 @@ def test_opponents_that_a_function_never_met_are_named(own, tmp_path):
     with pytest.warns(UserWarning, match="it never played expert"):
         train(config, tmp_path / "run")
     assert read(tmp_path / "run", "evaluation")["training"]["opponents"] == ["self"]
-    with pytest.raises(ValueError, match=r"call report\(agent\) first"):
-        train(own("play(task.make_vec(8), 8)", opponents="self"), tmp_path / "unreported")
+
+
+@pytest.mark.parametrize("opponents", ["self", "pool"])
+def test_random_stands_in_for_a_function_until_it_has_reported(opponents, own, tmp_path):
+    body = """
+        def knocks():
+            envs = task.make_vec(64, autoreset_mode="same_step")
+            return sum(view.knocker == 1 for _ in [envs.reset()] for view in envs.views())
+        assert knocks() > 0
+        if keywords["reports"]:
+            report(PolicyAgent(lambda seen: np.tile(-np.arange(57.0), (len(seen), 1)), temperature=0))
+            assert knocks() == 0
+        return "greedy"
+    """
+    config = own(body, opponents=opponents, custom={"arguments": {"reports": True}})
+    assert train(config, tmp_path / "reports").summary.notes == []
+    with pytest.warns(UserWarning, match="played random in place of itself"):
+        train(own(body, opponents=opponents, custom={"arguments": {"reports": False}}), tmp_path / "never")
+
+
+@pytest.mark.parametrize(
+    ("body", "steps"),
+    [
+        ("play(gymnasium.make('ScatHand-v0'), 1)", 1),
+        ("play(gymnasium.make_vec('ScatHand-v0', 8), 1)", 8),
+        ("envs = ScatVecEnv(8); envs.step(first_legal(envs.reset()))", 8),
+        ("envs = AllSeatsEnv(8); envs.step(envs.reset().masks.argmax(1))", 8),
+        ("env = scat_v0.env(); env.reset(); env.step(52)", 1),
+        ("Game().copy().step(52)", 1),
+        ("report('greedy'); evaluate('greedy', 'random', games=2); exploitability('greedy', 'tiny')", 0),
+        ("exploitability(type('Bot', (), {'act': lambda _, view: view.legal_actions[0]})(), 'tiny')", 0),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*not its task's")
+def test_steps_on_an_env_of_its_own_are_counted_apart(body, steps, own, tmp_path):
+    body = f"""
+        import gymnasium
+        from scat_agents.evaluation import evaluate
+        from scat_agents.exact import exploitability
+        from scat_env import AllSeatsEnv, Game, scat_v0
+        from scat_env.sb3 import ScatVecEnv
+        play(task.make_vec(4), 1)
+        {body}
+        return "greedy"
+    """
+    summary = train(own(body), tmp_path / "run").summary
+    assert (summary.steps, summary.outside_steps, len(summary.notes)) == (4, steps, steps > 0)
+
+
+def test_a_reported_agent_is_on_disk_when_report_returns(own, tmp_path):
+    body = """
+        for name in ("greedy", "expert"):
+            report(name)
+            assert type(load("run")) is type(load(name))
+            play(task.make_vec(2), 1)
+        return name
+    """
+    assert train(own(body), tmp_path / "run")
 
 
 COUNTER = """
 class Counter(Learner):
     def __init__(self, task, tables: int = 4):
         super().__init__(task)
+        task.log({"made": 1})
         self.envs, self.rounds = task.make_vec(tables, autoreset_mode="same_step"), 0
 
     def advance(self):
@@ -291,10 +350,11 @@ def test_a_learner_class_plays_itself_and_its_pool_and_resumes(own, tmp_path):
     )
     assert train(config, folder, watch=until(256)) is None
     assert rounds_of(load(folder)) == 2
+    assert b"made" in b"".join(contents(folder / "tensorboard").values())
     assert main(["train", "mine.py:Counter", "--resume", "--out", str(folder)]) == 0
     assert rounds_of(load(folder)) == 4
 
-    snapshots = Run(config, folder, True, until(0)).task.rivals.snapshots
+    snapshots = Run(config, folder, resume=True).task.rivals.snapshots
     assert [rounds_of(pickle.loads(snapshot)) for snapshot in snapshots] == [0, 1, 2, 3, 4]
     shutil.rmtree(folder / "checkpoints")
     before = contents(folder)

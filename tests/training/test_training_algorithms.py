@@ -12,7 +12,7 @@ from tiny_runs import ROLLOUT, STEPS, build_model, same_weights, some_observatio
 from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
-from scat_agents.training.config_file import config_text, find_config, read_config
+from scat_agents.training.config import config_text, find_config, read_config
 from scat_agents.training.run import Run, train
 from scat_env import NUM_ACTIONS, SMALL_GAMES, Game, Rules
 from scat_env.sb3 import ScatVecEnv
@@ -84,17 +84,16 @@ def test_dqn_targets_ignore_illegal_moves():
 
 @each_algorithm
 def test_the_seed_fixes_the_weights(algorithm, finished, tmp_path):
-    for seed in (0, 1):
-        train(tiny(algorithm, seed=seed), tmp_path / str(seed))
-    assert same_weights(tmp_path / "0", finished(algorithm))
-    assert not same_weights(tmp_path / "1", finished(algorithm))
+    train(tiny(algorithm), tmp_path)
+    assert same_weights(tmp_path, finished(algorithm))
+    assert not same_weights(*(build_model(tiny(algorithm, seed=seed)).policy for seed in (0, 1)))
 
 
 @each_algorithm
 def test_a_resumed_run_has_its_weights_and_optimiser_and_finishes(algorithm, tmp_path):
-    first = Run(tiny(algorithm), tmp_path, False, until(3 * ROLLOUT))
+    first = Run(tiny(algorithm), tmp_path, watch=until(3 * ROLLOUT))
     assert not first.learn()
-    second = Run(tiny(algorithm), tmp_path, True, lambda progress: True)
+    second = Run(tiny(algorithm), tmp_path, resume=True)
     assert second.learner.model.num_timesteps == 3 * ROLLOUT
     assert same_weights(first.learner.model.policy, second.learner.model.policy)
     states = [run.learner.model.policy.optimizer.state_dict()["state"] for run in (first, second)]
@@ -111,9 +110,9 @@ class Stops(BaseCallback):
 def test_dqn_resumes_with_its_replay_buffer_and_its_exploration(tmp_path):
     exploration = {"exploration_initial_eps": 1, "exploration_final_eps": 0, "exploration_fraction": 1}
     config = tiny("dqn", dqn={"buffer_size": 320, **exploration})
-    first = Run(config, tmp_path, False, until(3 * ROLLOUT))
+    first = Run(config, tmp_path, watch=until(3 * ROLLOUT))
     first.learn()
-    second = Run(config, tmp_path, True, until(0))
+    second = Run(config, tmp_path, resume=True)
     second.learner.model.learn(STEPS - 3 * ROLLOUT, Stops(), reset_num_timesteps=False)
     kept, restored = first.learner.model.replay_buffer, second.learner.model.replay_buffer
     assert (restored.pos, restored.full) == (kept.pos, kept.full) == (4, True)
@@ -129,7 +128,7 @@ def test_it_can_be_seated_as_an_opponent_at_another_table_size(algorithm, finish
     config = tiny(
         "a2c", steps=ROLLOUT, opponents=rival, game={"num_players": 3}, evaluation={"final_against": rival}
     )
-    (result,) = train(config, tmp_path)
+    (result,) = train(config, tmp_path).results
     assert (result.against, result.games) == (rival, 9)
     with pytest.raises(ValueError, match="cannot play with num_players=3"):
         evaluate(finished(algorithm, "mlp"), "greedy", Rules(num_players=3), games=3)
@@ -202,14 +201,15 @@ def test_a_recurrent_agent_gets_the_same_result_in_batches(recurrent):
     assert together.ci95 == evaluate(OwnState(recurrent.policy), rival, rules, games=16).ci95
 
 
+@pytest.mark.slow
 @each_algorithm
 def test_a_short_run_learns(algorithm, tmp_path):
     overrides = {"steps": 16_000, "seed": 1000, "threads": 1, "evaluation.games": 2}
     overrides |= {"evaluation.final_against": "greedy", "evaluation.final_games": 1000}
-    run = Run(read_config(find_config(algorithm), overrides), tmp_path, False, lambda progress: True)
-    (before,) = run.final_evaluation()
+    run = Run(read_config(find_config(algorithm), overrides), tmp_path)
+    (before,) = run.conclude().results
     run.learn()
-    (after,) = run.final_evaluation()
+    (after,) = run.conclude().results
     assert after.ci95[0] > before.ci95[1]
 
 
@@ -294,7 +294,7 @@ def test_a_policy_from_a_users_file_is_saved_whole(own):
     custom = {"policy": "own_algorithms.py:MyPolicy", "arguments": SMALL | {"policy_kwargs": {"width": 8}}}
     train(tiny("stable_baselines3:PPO", custom=custom), own)
     (own.parent / "own_algorithms.py").unlink()
-    for name in [name for name in sys.modules if name.startswith("scat_agents.utils.imports.")]:
+    for name in [name for name in sys.modules if name.startswith("scat_user_")]:
         del sys.modules[name]
     policy = load(own).policy
     assert (type(policy).__name__, policy.width) == ("MyPolicy", 8)
@@ -324,7 +324,7 @@ def test_a_class_that_cannot_work_is_refused_before_anything_is_written(algorith
 @pytest.mark.parametrize(
     ("name", "custom", "message"),
     [
-        ("MyPPO", {"policy": "MlpPolicy"}, "MyPPO failed in learn: .*illegal.* must obey the mask"),
+        ("MyPPO", {"policy": "MlpPolicy"}, "MyPPO made a bad move .*illegal.* must obey the mask"),
         ("Broken", {}, "Broken failed in learn: KeyError"),
         ("Lazy", {}, "Lazy returned from learn after only 0 steps"),
     ],

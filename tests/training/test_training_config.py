@@ -1,3 +1,4 @@
+import functools
 import re
 import tomllib
 from pathlib import Path
@@ -6,8 +7,8 @@ import pytest
 
 from scat_agents.commands import main
 from scat_agents.learners.settings import BUILT_IN, Section
-from scat_agents.training.config import Config
-from scat_agents.training.config_file import config_text, find_config, read_config
+from scat_agents.training.config import Config, Source, config_text, find_config, read_config
+from scat_agents.training.folder import resumed_config
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = '# café\nsteps = 1000\nalgorithm = "dqn"\n[game]\nepisode = "match"\n[dqn]\ngamma = 0.5\n'
@@ -107,7 +108,14 @@ def test_mistake_is_named(content, message, tmp_path):
         (["--device", "gpu"], "unknown device 'gpu'"),
         (["--device", "cuda:99"], "device 'cuda:99' is not available"),
         (["mine.py"], "as in mine.py:train"),
-        (["mine.py:train", "--set", "stesp=1"], "mine.py:train: unknown key 'stesp'"),
+        (
+            [f"{ROOT}/examples/own_algorithm.py:train", "--set", "stesp=1"],
+            "unknown setting 'stesp'; did you mean 'steps'",
+        ),
+        (["mmd:kl_cof=1"], "did you mean 'kl_coef'"),
+        (["ppo:lerning_rate=1"], "did you mean 'learning_rate'"),
+        (["ppo:ppo.n_step=1"], "did you mean 'n_steps'"),
+        (["mmd", "--set", "rounds=none"], "unknown setting 'rounds'"),
         (["dqn", "--set", "dqn.buffer_size=100000000000"], "error: dqn.buffer_size="),
         (["ppo", "--set", "ppo.n_steps=1", "--set", "ppo.num_envs=1"], "ppo could not be made"),
         (["recurrent_ppo", "--set", "game=tiny", "--set", "evaluation.exploitability=true"], "is recurrent"),
@@ -119,6 +127,35 @@ def test_command_refuses_in_one_line_and_writes_nothing(arguments, message, tmp_
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("spec", "keys"),
+    [
+        ("mine.py:train:lr=0.001,seed=3", {"custom.arguments.lr": 0.001, "seed": 3}),
+        ("ppo:ppo.learning_rate=[0.1, 0],N_STEPS=4", {"ppo.learning_rate": (0.1, 0), "ppo.n_steps": 4}),
+        ("mmd:kl_coef=0.5,gamma=0.5", {"custom.arguments.kl_coef": 0.5, "ppo.gamma": 0.5}),
+        ("nfsp:gamma=0.5", {"custom.arguments.gamma": 0.5}),
+        ("dqn:opponents=greedy:knock_at=22", {"opponents": {"greedy:knock_at=22": 1}, "dqn.gamma": 0.9}),
+    ],
+)
+def test_settings_may_follow_a_name(spec, keys):
+    config = Source.of(spec).read().model_dump()
+    assert {key: functools.reduce(dict.get, key.split("."), config) for key in keys} == keys
+
+
+def test_a_variant_is_labelled_with_its_settings_and_an_override_wins():
+    source = Source.of("mine.py:train:lr=0.001")
+    assert (source.name, source.label) == ("train", "train:lr=0.001")
+    assert source.read({"custom.arguments.lr": 1}).custom.arguments == {"lr": 1}
+
+
+def test_a_new_run_on_a_series_gets_its_observation_and_a_stored_one_keeps_its_own(tmp_path):
+    assert read(tmp_path, "game.episode = 'series'").network.memory == "last-hand"
+    assert read(tmp_path, "game.episode = 'hand'").network.memory is True
+    stored = read(tmp_path, "game.episode = 'series'\nnetwork.memory = true")
+    (tmp_path / "config.toml").write_text(config_text(stored))
+    assert resumed_config(tmp_path, None, {}).network.memory is True
 
 
 def keys_and_defaults(section, prefix=""):

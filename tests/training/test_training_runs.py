@@ -1,6 +1,8 @@
 """The run folder, and stopping and resuming."""
 
+import errno
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -14,7 +16,7 @@ from tiny_runs import ROLLOUT, STEPS, contents, same_weights, tiny, until
 from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.networks.run_files import checkpoints_in
-from scat_agents.training.config_file import config_text, read_config
+from scat_agents.training.config import config_text, read_config
 from scat_agents.training.folder import claimed
 from scat_agents.training.run import Run, train
 
@@ -22,7 +24,7 @@ TRAIN = Path(__file__).parents[2] / "train.py"
 
 
 def resumed(config, folder):
-    return Run(config, folder, True, lambda progress: True)
+    return Run(config, folder, resume=True)
 
 
 def steps_of(checkpoint):
@@ -82,7 +84,7 @@ def test_two_processes_cannot_share_a_folder(stopped):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs Unix signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"], ids=["ctrl-c", "kill"])
+@pytest.mark.parametrize("name", ["SIGTERM", pytest.param("SIGKILL", marks=pytest.mark.slow)])
 def test_a_process_that_is_stopped_can_be_resumed(name, tmp_path):
     number = getattr(signal, name)
     config, folder = tmp_path / "endless.toml", tmp_path / "run"
@@ -91,7 +93,6 @@ def test_a_process_that_is_stopped_can_be_resumed(name, tmp_path):
         [sys.executable, TRAIN, config, "--out", folder],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
     ) as process:
         try:
             while not any(map(steps_of, checkpoints_in(folder))):
@@ -102,7 +103,7 @@ def test_a_process_that_is_stopped_can_be_resumed(name, tmp_path):
         finally:
             process.kill()
     assert "Traceback" not in errors
-    if number == signal.SIGINT:
+    if number == signal.SIGTERM:
         assert process.returncode == 130
         assert f"--resume --out {folder}" in errors
     last = checkpoints_in(folder)[-1]
@@ -192,7 +193,7 @@ def test_a_finished_model_is_never_lost_with_its_checkpoints(algorithm, mishap, 
         longer = resumed(tiny(algorithm, steps=STEPS + ROLLOUT), folder)
     assert same_weights(longer.learner.model.policy, finished(algorithm))
     assert longer.learn()
-    assert [point["steps"] for point in longer.progress.curve] == list(range(0, STEPS + 2 * ROLLOUT, ROLLOUT))
+    assert [point.steps for point in longer.progress.curve] == list(range(0, STEPS + 2 * ROLLOUT, ROLLOUT))
 
 
 def test_a_damaged_model_without_checkpoints_is_not_replaced(finished, tmp_path):
@@ -220,7 +221,7 @@ def test_resuming_with_other_settings_is_refused(stopped, capsys):
     assert contents(stopped) == before
 
 
-def test_a_default_run_from_before_its_retuning_resumes_by_name(tmp_path):
+def test_a_run_resumes_by_the_name_of_a_config_that_has_been_tuned_since(tmp_path):
     small = [
         "ppo.num_envs=16",
         "ppo.n_steps=8",
@@ -256,7 +257,7 @@ def test_a_missing_file_of_another_kind_is_not_taken_for_a_packaged_config(capsy
 
 def test_the_pool_survives_a_resume(tmp_path):
     config = tiny(steps=10**6, opponents=["self", "pool"], pool={"size": 3, "snapshot_every": ROLLOUT})
-    first = Run(config, tmp_path, False, until(4 * ROLLOUT))
+    first = Run(config, tmp_path, watch=until(4 * ROLLOUT))
     first.learn()
     kept, restored = (run.task.rivals.snapshots for run in (first, resumed(config, tmp_path)))
     assert len(kept) == 3 and kept[0] != kept[1] != kept[2]
@@ -270,7 +271,16 @@ def test_a_run_can_start_from_the_weights_of_another(finished, tmp_path):
         train(tiny(network={"start_from": source, "depth": 2}), tmp_path)
 
 
-def test_a_run_on_series_says_when_it_is_shown_no_past(tmp_path):
-    settings = tiny(game={"episode": "series", "hands": 2}).model_dump(exclude_none=True)
-    with pytest.warns(UserWarning, match='only with network.memory = "last-hand"'):
-        train(type(tiny()).model_validate(settings | {"network": {"width": 16}}), tmp_path)
+@pytest.mark.filterwarnings("ignore:cannot write")
+def test_a_full_disk_costs_neither_the_training_nor_the_figures(tmp_path, monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(
+        "scat_agents.training.run.describe_run", lambda *_: monkeypatch.setattr(os, "fsync", full)
+    )
+    (tmp_path / "tiny.toml").write_text(config_text(tiny()))
+    assert main(["train", str(tmp_path / "tiny.toml"), "--out", str(tmp_path / "run")]) == 2
+    printed = capsys.readouterr()
+    assert "trained for 512 steps" in printed.out and "mean reward" in printed.out
+    assert "lacks some of its files" in printed.err and "No space left" in printed.err

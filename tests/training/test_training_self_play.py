@@ -1,6 +1,5 @@
 """The table PPO's own rollouts, against plain calculations."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +7,16 @@ import pytest
 import torch
 from tiny_runs import build_model, same_weights, tiny
 
-from scat_agents.commands import main
 from scat_agents.learners import Task
+from scat_agents.learners.table_ppo.fused import compiled_copy
 from scat_agents.learners.table_ppo.gae import NONE
-from scat_agents.learners.table_ppo.inputs import outputs_of
-from scat_agents.learners.table_ppo.rollout import Rollout
-from scat_agents.networks.compiled.network import compile_network
+from scat_agents.learners.table_ppo.rollout import Rollout, outputs_of
 from scat_agents.networks.features import features_of
-from scat_agents.networks.live import live_weights
 from scat_agents.training.run import train
 from scat_env import NUM_ACTIONS, Game, Rules
-from scat_env.engine.state import CALLER
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
+from scat_env.surface import CALLER
 
 TABLES, N_STEPS, SEED = 6, 25, 11
 GAMMA, LAMBDA = 0.9, 0.7
@@ -33,10 +29,10 @@ def policy():
     return policy
 
 
-def self_play(rules, count=TABLES):
+def self_play(policy, rules, count=TABLES):
     tables = Tables(rules, count, Seating.all_callers(rules))
     tables.seed(SEED)
-    return Rollout(tables, N_STEPS, np.random.default_rng(0))
+    return Rollout(tables, policy, N_STEPS, np.random.default_rng(0))
 
 
 @dataclass
@@ -73,7 +69,7 @@ class Decision:
     ids=["hand", "hand-of-five", "match-to-win", "match-for-lives", "series", "across-hands"],
 )
 def test_each_seat_is_credited_with_its_own_rewards(rules, across_hands, later_value, policy):
-    rollout, players = self_play(rules), rules.num_players
+    rollout, players = self_play(policy, rules), rules.num_players
     games = [Game(rules, SEED + table) for table in range(TABLES)]
     waiting, paid, went_out = {}, 0, 0
     for _ in range(4):
@@ -104,7 +100,7 @@ def test_each_seat_is_credited_with_its_own_rewards(rules, across_hands, later_v
 
         complete = [decision for decision in made if decision.last or decision.following]
         assert sorted(decision.slot for decision in complete) == usable.tolist()
-        kept = rollout.inputs.take(np.array([decision.slot for decision in complete]))
+        kept = rollout.inputs(torch.tensor([decision.slot for decision in complete]))
         seen = features_of(torch.from_numpy(np.array([decision.observation for decision in complete])))
         torch.testing.assert_close(kept, seen, rtol=0, atol=0)
         for decision in complete:
@@ -120,11 +116,10 @@ def test_each_seat_is_credited_with_its_own_rewards(rules, across_hands, later_v
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_moves_are_drawn_with_the_chances_that_are_recorded(policy, compiled):
-    rollout, network = self_play(Rules(episode="hand"), count=128), compile_network(live_weights(policy))
-    assert network is not None
+    rollout, network = self_play(policy, Rules(episode="hand"), count=128), compiled_copy(policy)
     rollout.collect(policy, network if compiled else None)
     decisions = rollout.decisions[2 * 128 :]
-    inputs = rollout.inputs.take(np.arange(2 * 128, len(rollout.decisions)))
+    inputs = rollout.inputs(torch.arange(2 * 128, len(rollout.decisions)))
     actions = torch.from_numpy(decisions["choices"][np.arange(len(decisions)), decisions["chosen"]]).long()
     with torch.no_grad():
         chances = torch.distributions.Categorical(logits=outputs_of(policy, inputs)[0])
@@ -162,13 +157,4 @@ def test_self_play_learns_to_beat_an_agent_that_it_never_met(tmp_path):
         ppo={"num_envs": 256, "batch_size": 256, "learning_rate": [0.01, 0]},
         evaluation={"final_against": "greedy", "final_games": 4000},
     )
-    assert train(config, tmp_path)[0].ci95[0] > 0
-
-
-def test_the_exploiter_finds_the_holes_in_greedy(tmp_path, capsys):
-    settings = ("network.width=32", "ppo.num_envs=128", "ppo.n_steps=16", "ppo.batch_size=256")
-    settings += ("ppo.learning_rate=[0.01,0]", "evaluation.games=2")
-    arguments = ["--out", str(tmp_path), "--steps", "60000", "--games", "10000", "--threads", "1"]
-    assert main(["exploit", "greedy", *arguments, *(f"--set={setting}" for setting in settings)]) == 0
-    won = re.search(r"the exploiter wins (\S+) lives a hand from greedy", capsys.readouterr().out)
-    assert float(won[1]) > 0.2
+    assert train(config, tmp_path).results[0].ci95[0] > 0

@@ -1,1 +1,1 @@
-"""The built-in algorithms. Each module's name is an `algorithm`, and its `LEARNER` is the class."""
+"""The self-play baselines. `settings.BUILT_IN` gives each the name that a config knows it by."""

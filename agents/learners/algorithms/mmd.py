@@ -8,13 +8,14 @@ that played the rollout. The magnet is uniform, so the first is PPO's entropy bo
 from torch import Tensor
 
 from ..settings import Ramp, along
-from ..table_ppo import Minibatch
-from ..table_ppo.compiled_loss import Pulls
+from ..table_ppo.learner import SelfPlayPPO
+from ..table_ppo.loss import Minibatch, Pulls
 from ..task import Task
-from .selfplay_ppo import SelfPlayPPO
 
 
 class MMD(SelfPlayPPO):
+    compiled = True  # `pulls` tells the fused update what `loss` adds
+
     def __init__(self, task: Task, kl_coef: Ramp = (0.1, 0.1)) -> None:
         super().__init__(task)
         self.kl_coef = kl_coef
@@ -29,6 +30,3 @@ class MMD(SelfPlayPPO):
     def pulls(self) -> Pulls:
         steps = min(self.task.steps_taken, self.task.budget)
         return Pulls(reverse_kl=along(self.kl_coef, steps, self.task.budget))
-
-
-LEARNER = MMD

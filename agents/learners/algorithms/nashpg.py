@@ -10,13 +10,14 @@ from typing import Any
 from torch import Tensor
 
 from ..settings import Amount, Count
-from ..table_ppo import Minibatch
-from ..table_ppo.compiled_loss import Pulls
+from ..table_ppo.learner import SelfPlayPPO
+from ..table_ppo.loss import Minibatch, Pulls
 from ..task import Task
-from .selfplay_ppo import SelfPlayPPO
 
 
 class NashPG(SelfPlayPPO):
+    compiled = True  # `pulls` tells the fused update what `loss` adds
+
     def __init__(self, task: Task, kl_coef: Amount = 0.2, rounds: Count = 25) -> None:
         super().__init__(task)
         self.kl_coef, self.rounds = kl_coef, rounds
@@ -44,6 +45,3 @@ class NashPG(SelfPlayPPO):
     def restore(self, state: Any) -> None:
         self.round, weights = state
         self.reference.load_state_dict(weights)
-
-
-LEARNER = NashPG

@@ -15,21 +15,20 @@ from sb3_contrib import MaskablePPO
 from torch import Tensor
 
 from scat_env.arrays import Array
-from scat_env.sb3 import ScatVecEnv
 
 from ...base import sample_actions
 from ...networks.masking import masked
-from ..buffers import Reservoir
-from ..q_learning import QLearning, descend, require_plain_self_play, row_of, tensor_of
-from ..sampling import SamplingLearner
-from ..settings import Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
+from ..model import ModelLearner
+from ..q_learning import QLearning, Reservoir, descend, require_plain_self_play, row_of, tensor_of
+from ..settings import DISCOUNT, Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
 from ..task import Task
 
 _STEPS_PER_ADVANCE = 16
 
 
-class NFSP(SamplingLearner):
+class NFSP(ModelLearner):
     algorithm = MaskablePPO  # its model only holds the average policy, so that it loads like any other
+    temperature = 1.0
 
     def __init__(
         self,
@@ -42,12 +41,13 @@ class NFSP(SamplingLearner):
         replay_size: Count = 50_000,
         reservoir_size: Count = 500_000,
         target_every: Count = 50,
+        gamma: Fraction = DISCOUNT,
     ) -> None:
         super().__init__(task)
         self.anticipatory, self.epsilon, self.batch_size = anticipatory, epsilon, batch_size
         self.q_learning_rate, self.average_learning_rate = q_learning_rate, average_learning_rate
-        self.make_model(ScatVecEnv(1, rules=task.rules, memory=task.memory), n_steps=2, batch_size=2)
-        self.response = QLearning(task, replay_size, batch_size, target_every)
+        self.hold_network(1, n_steps=2, batch_size=2)
+        self.response = QLearning(task, gamma, replay_size, batch_size, target_every)
         row = row_of(task, "reservoir_size", reservoir_size, "seen", action="i8")
         self.reservoir = Reservoir(reservoir_size, row, task.rng)
         self.envs = task.all_seats(task.config.num_envs, compact=True)
@@ -58,10 +58,6 @@ class NFSP(SamplingLearner):
     def arguments(cls, config: LearnerConfig) -> dict[str, Any]:
         require_plain_self_play(config)
         return super().arguments(config)
-
-    def model_config(self) -> LearnerConfig:
-        config = self.task.config
-        return config.model_copy(update={"custom": config.custom.model_copy(update={"arguments": {}})})
 
     def advance(self) -> None:
         task, figures = self.task, {}
@@ -115,6 +111,3 @@ class NFSP(SamplingLearner):
     def restore_model(self, file: Path) -> bool:
         super().restore_model(file)
         return False  # without the reservoir, further training would wipe out the average
-
-
-LEARNER = NFSP

@@ -14,9 +14,9 @@ from scat_env.arrays import Array
 
 from ...mixture import Mixture, moves_of
 from ...scripted import RandomAgent
-from ..contract import Learner
+from ..contract import AnyAgent, Learner
 from ..q_learning import QLearning, require_plain_self_play
-from ..settings import Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
+from ..settings import DISCOUNT, Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
 from ..task import Task
 
 _STEPS_PER_ADVANCE = 16
@@ -38,14 +38,15 @@ class PSRO(Learner):
         batch_size: Count = 256,
         replay_size: Count = 50_000,
         target_every: Count = 25,
+        gamma: Fraction = DISCOUNT,
     ) -> None:
         super().__init__(task)
         self.envs = task.all_seats(task.config.num_envs, compact=True)
         iterations = min(iterations, max(1, task.budget // (_LEAST_STEPS * self.envs.num_envs)))
         self.iterations, self.payoff_share, self.exploration = iterations, payoff_share, exploration
         self.epsilon, self.learning_rate = epsilon, learning_rate
-        self.oracle = QLearning(task, replay_size, batch_size, target_every)
-        self.members: list[Any] = [RandomAgent()]
+        self.oracle = QLearning(task, gamma, replay_size, batch_size, target_every)
+        self.members: list[AnyAgent] = [RandomAgent()]
         self.payoffs = np.zeros((1, 1))  # [member, rival]
         self.weights = np.ones(1)
         self._begin_iteration()
@@ -156,6 +157,3 @@ def equilibrium(payoffs: Array) -> Array:
     )
     weights = solved.x[:rows].clip(min=0)
     return weights / weights.sum()
-
-
-LEARNER = PSRO

@@ -1,6 +1,6 @@
 """PPO for batched tables and self-play. Importing this loads torch."""
 
 from .learner import TablePPO
-from .minibatch import Minibatch
+from .loss import Minibatch
 
 __all__ = ["Minibatch", "TablePPO"]

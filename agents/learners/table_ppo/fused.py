@@ -1,63 +1,78 @@
-"""The whole update in compiled code, for the stock loss, suit network and optimiser on the CPU.
+"""The suit network's whole update in compiled code: forward pass, loss, backward pass and Adam.
 
 The policy and its optimiser stay the owners of the state: it is read before each update and written after.
+Each rollout's part of a minibatch is one compiled call, and whoever finishes the last part steps the
+optimiser. The next minibatch waits for that in compiled code, as waking a thread would take too long.
 """
 
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from scat_env.arrays import Array
+from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 from scat_env.runtime.threads import map_over
+from scat_env.surface import atomic_add, atomic_read, kernel, pause, rule, stack_array
 
+from ...networks.compiled.adam import Adam, adam_step
+from ...networks.compiled.backward import backward, flip, put_gradients
+from ...networks.compiled.forward import forward, forward_critic, gather, logit, sort_by_kind, value
 from ...networks.compiled.network import CompiledNetwork, SuitWeights, compile_network
 from ...networks.compiled.packing import aligned_zeros
-from ...networks.live import arrays_of, suit_parameters
-from .compiled_loss import STATISTICS
-from .fused_kernel import PROGRESS_SIZE, STEPS_DONE, Part, Shared, learn_part, start_update
-from .optimizer import MOMENTS, adam_of, is_plain_adam, states_of
-from .rollout import Rollout, Terms
+from ...networks.features.pointers import at, clear
+from ...networks.features.position import ACTIONS
+from ..contract import Diverged
+from .loss import STATISTICS, LossTerms, decision_gradients, mean_advantage
+from .rollout import Rollout
 
+_MOMENTS = ("exp_avg", "exp_avg_sq")  # as in Adam's `state_dict`
 _NAP = 1e-4  # seconds
+_SPINS = 20_000  # some hundreds of microseconds
+_STEPS_DONE, _PARTS_DONE, _PROGRESS_SIZE = 0, 16, 32  # on cache lines of their own
+_ROW = NUM_ACTIONS + 1
+
+Terms = Callable[[Rollout, int], LossTerms]  # for a rollout's part of a batch of this size
 
 
-def fused_update(policy: Any, rollouts: Sequence[Rollout], max_grad_norm: float) -> "FusedUpdate | None":
-    """None if the policy or its optimiser is not the stock one."""
-    parameters = suit_parameters(policy)
-    if parameters is None or not is_plain_adam(policy.optimizer, parameters.values()):
-        return None
-    network = compile_network(SuitWeights(arrays_of(parameters), dueling=False))
-    return FusedUpdate(network, parameters, policy.optimizer, rollouts, max_grad_norm) if network else None
+def compiled_copy(policy: Any) -> CompiledNetwork:
+    """A SuitPolicy's weights as they are now."""
+    network = compile_network(SuitWeights(_arrays_of(policy), dueling=False))
+    if network is None:
+        raise Diverged.because("the weights are not finite")
+    return network
+
+
+def _arrays_of(policy: Any) -> dict[str, Array]:
+    """They share memory with the policy."""
+    return {name: each.detach().numpy() for name, each in policy.mlp_extractor.named_parameters()}
 
 
 class FusedUpdate:
     """One update: `run` each epoch, and then `write_back`."""
 
-    def __init__(
-        self,
-        network: CompiledNetwork,
-        parameters: dict[str, torch.nn.Parameter],
-        optimizer: torch.optim.Optimizer,
-        rollouts: Sequence[Rollout],
-        max_grad_norm: float,
-    ) -> None:
-        self._network, self._parameters, self._rollouts = network, parameters, rollouts
-        self._states = dict(zip(parameters, states_of(optimizer, parameters.values()), strict=True))
-        packing = network.packing
-        self._shared = Shared(
-            weights=network.weights,
+    def __init__(self, policy: Any, rollouts: Sequence[Rollout], max_grad_norm: float) -> None:
+        self._policy, self._rollouts, self._network = policy, rollouts, compiled_copy(policy)
+        self._parameters = dict(policy.mlp_extractor.named_parameters())
+        self._states = {name: policy.optimizer.state[each] for name, each in self._parameters.items()}
+        for name, state in self._states.items():
+            if not state:  # made as Adam would make it for its first step
+                state["step"] = torch.zeros(())
+                state.update({kind: torch.zeros_like(self._parameters[name]) for kind in _MOMENTS})
+        packing, group = self._network.packing, policy.optimizer.param_groups[0]
+        self._shared = _Shared(
+            weights=self._network.weights,
             flipped=aligned_zeros(packing.flipped_size),
-            moments=np.stack([packing.pack(self._moments(kind)) for kind in MOMENTS]),
+            moments=np.stack([packing.pack(self._moments(kind)) for kind in _MOMENTS]),
             gradients=aligned_zeros(len(rollouts) * packing.size).reshape(len(rollouts), -1),
-            progress=np.zeros(PROGRESS_SIZE, np.int64),
-            adam=adam_of(optimizer, max_grad_norm),
+            progress=np.zeros(_PROGRESS_SIZE, np.int64),
+            adam=Adam(*map(float, (group["lr"], *group["betas"], group["eps"], max_grad_norm))),
             steps_before=int(self._states["table.weight"]["step"]),
         )
-        start_update(self._shared)
+        _start_update(self._shared)
 
     def _moments(self, kind: str) -> dict[str, Array]:
         return {name: state[kind].numpy() for name, state in self._states.items()}
@@ -72,7 +87,7 @@ class FusedUpdate:
             try:
                 work = self._network.working_memory(players)
                 while not abandoned.is_set() and (part := next(parts, None)):
-                    while not (learn_part(self._shared, part, work) or abandoned.is_set()):
+                    while not (_learn_part(self._shared, part, work) or abandoned.is_set()):
                         time.sleep(_NAP)  # the thread that is waited for may need this core
             except BaseException:
                 abandoned.set()
@@ -85,13 +100,13 @@ class FusedUpdate:
             abandoned.set()
         return dict(zip(STATISTICS, figures.sum(axis=(0, 1)).tolist(), strict=True))
 
-    def _parts(self, batches: list[tuple[Array, ...]], terms: Terms, figures: Array) -> list[Part]:
-        first, parts = int(self._shared.progress[STEPS_DONE]), []
+    def _parts(self, batches: list[tuple[Array, ...]], terms: Terms, figures: Array) -> "list[_Part]":
+        first, parts = int(self._shared.progress[_STEPS_DONE]), []
         for place, rollout in enumerate(self._rollouts):
-            kept = rollout.tables.rules.num_players, rollout.inputs.rows.numpy(), rollout.decisions
+            kept = rollout.tables.rules.num_players, rollout.rows.numpy(), rollout.decisions
             for step, batch in enumerate(batches):
                 loss = terms(rollout, sum(map(len, batch)))
-                parts.append(Part(first + step, place, *kept, batch[place], loss, figures[step, place]))
+                parts.append(_Part(first + step, place, *kept, batch[place], loss, figures[step, place]))
         return sorted(parts, key=lambda part: part.step)
 
     def write_back(self) -> None:
@@ -99,9 +114,83 @@ class FusedUpdate:
         shared, unpack = self._shared, self._network.packing.unpack
         gradients = {name: np.empty(each.shape, np.float32) for name, each in self._parameters.items()}
         unpack(shared.gradients[0], gradients)
-        unpack(shared.weights, arrays_of(self._parameters))
-        for kind, moments in zip(MOMENTS, shared.moments, strict=True):
+        unpack(shared.weights, _arrays_of(self._policy))
+        for kind, moments in zip(_MOMENTS, shared.moments, strict=True):
             unpack(moments, self._moments(kind))
         for name, each in self._parameters.items():
             each.grad = torch.from_numpy(gradients[name])
-            self._states[name]["step"].fill_(shared.steps_before + int(shared.progress[STEPS_DONE]))
+            self._states[name]["step"].fill_(shared.steps_before + int(shared.progress[_STEPS_DONE]))
+
+
+class _Shared(NamedTuple):
+    """What all the threads of an update work on. The arrays of weights are packed."""
+
+    weights: Array
+    flipped: Array
+    moments: Array
+    gradients: Array  # a row for each rollout, so that they are added up in one order
+    progress: Array
+    adam: Adam
+    steps_before: int  # that the optimiser had taken when `progress` was 0
+
+
+class _Part(NamedTuple):
+    """One rollout's share of a minibatch."""
+
+    step: int
+    rollout: int
+    players: int
+    rows: Array  # of features, for all the rollout's decisions
+    decisions: Array
+    indices: Array
+    terms: LossTerms
+    figures: Array  # to which its share of the STATISTICS is added
+
+
+@rule
+def _add_gradients(shared: _Shared, part: _Part, work: Array) -> None:
+    order, gradients = part.indices, at(shared.gradients[part.rollout], 0)
+    logits, by_action = stack_array(_ROW, np.float32), stack_array(_ROW, np.float32)
+    by_choice = stack_array(MAX_CHOICES, np.float32)
+    clear(gradients, len(shared.weights))
+    centre, moves, first = mean_advantage(part.decisions, order), sort_by_kind(part.rows, order), 0
+    while first < len(order):
+        block = gather(shared.weights, work, part.players, part.rows, order, first, moves)
+        forward(block)
+        forward_critic(block)
+        for row in range(block.rows):
+            index = order[first + row]
+            for choice in range(MAX_CHOICES):
+                logits[int(part.rows[index, ACTIONS + choice])] = logit(block, row, choice)
+            by_action[NUM_ACTIONS] = 0  # where there is no such choice
+            by_value = decision_gradients(
+                part.decisions[index], part.terms, centre, logits, value(block, row), by_action, part.figures
+            )
+            for choice in range(MAX_CHOICES):
+                by_choice[choice] = by_action[int(part.rows[index, ACTIONS + choice])]
+            put_gradients(block, row, at(by_choice, 0), by_value)
+        backward(block, gradients, at(shared.flipped, 0))
+        first += block.rows
+
+
+@kernel
+def _learn_part(shared: _Shared, part: _Part, work: Array) -> bool:
+    """False, with nothing done, if the step before is slow to finish."""
+    spins = 0
+    while atomic_read(shared.progress, _STEPS_DONE) < part.step:
+        spins += 1
+        if spins == _SPINS:
+            return False
+        pause()
+    _add_gradients(shared, part, work)
+    if atomic_add(shared.progress, _PARTS_DONE, 1) + 1 == (part.step + 1) * len(shared.gradients):
+        step = shared.steps_before + part.step + 1
+        adam_step(shared.adam, step, shared.weights, shared.moments, shared.gradients)
+        flip(at(shared.flipped, 0), at(shared.weights, 0))
+        atomic_add(shared.progress, _STEPS_DONE, 1)
+    return True
+
+
+@kernel
+def _start_update(shared: _Shared) -> None:
+    flip(at(shared.flipped, 0), at(shared.weights, 0))

@@ -1,13 +1,11 @@
-"""Compiled bookkeeping for rollouts: sampling moves, and crediting rewards to the seat that earned them.
+"""Generalised advantage estimation for each seat: rewards go to the decisions of the seat that earned them.
 
 A decision is linked to the same seat's next one, so advantages run along each player's own moves,
 whoever moved in between.
 """
 
-import math
-
 from scat_env.arrays import Array
-from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
+from scat_env.cards import MAX_CHOICES
 from scat_env.surface import as_int, has, kernel, struct
 
 NONE = -1  # in place of a decision or a choice
@@ -25,36 +23,6 @@ DECISION = struct(
     hands="i4",
     next="i4",
 )
-
-
-@kernel
-def decide(
-    logits: Array, values: Array, masks: Array, chances: Array, decisions: Array, actions: Array
-) -> None:
-    """Sample a legal action for each table."""
-    for row in range(len(actions)):
-        decision = decisions[row]
-        choices, count, highest = decision.choices, 0, -math.inf
-        for place in range(MAX_CHOICES):
-            choices[place] = NONE
-        for action in range(NUM_ACTIONS):
-            if masks[row, action]:
-                choices[count] = action
-                highest = max(highest, logits[row, action])
-                count += 1
-        total = 0.0
-        for place in range(count):
-            total += math.exp(logits[row, choices[place]] - highest)
-        left, chosen = chances[row] * total, 0
-        while chosen < count - 1:
-            left -= math.exp(logits[row, choices[chosen]] - highest)
-            if left < 0:
-                break
-            chosen += 1
-        actions[row] = choices[chosen]
-        decision.chosen = chosen
-        decision.log_prob = logits[row, actions[row]] - highest - math.log(total)
-        decision.value = values[row]
 
 
 @kernel

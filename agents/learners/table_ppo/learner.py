@@ -1,7 +1,13 @@
-"""PPO with its rollouts and updates written for batched tables and for self-play."""
+"""PPO for batched tables and self-play: collect a rollout, estimate advantages, and update.
+
+The update takes one of two routes. `compiled` is the fused update, for the stock suit network on the CPU
+under a class that itself says `compiled = True`. Everything else takes `torch`.
+"""
 
 import time
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -12,34 +18,32 @@ from torch import Tensor
 from scat_env.arrays import Array
 from scat_env.contracts import Promise, all_promise
 from scat_env.runtime.threads import map_over
-from scat_env.sb3 import ScatVecEnv
 
-from ...networks.torch_private import add_each
+from ...networks.policy import SuitPolicy
+from ..checks import require_room
 from ..contract import Diverged, Misconduct
-from ..keywords import checked_keywords
-from ..memory import require_room
-from ..sb3.model import ModelLearner
+from ..model import ModelLearner
 from ..settings import LearnerConfig, PPOConfig, along
 from ..task import Task
-from .compiled_loss import PULLS, STATISTICS, LossTerms, Pulls, is_compiled, loss_gradients
-from .fused import fused_update
-from .inference import compiled
-from .inputs import outputs_of
-from .minibatch import Minibatch, columns_of
-from .rollout import Rollout, bytes_per_decision
+from .fused import FusedUpdate, compiled_copy
+from .loss import PULLS, LossTerms, Minibatch, Pulls, ppo_loss
+from .rollout import Rollout, bytes_per_decision, outputs_of
 
-_LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
+COMPILED, TORCH = "compiled", "torch"
 
+Epoch = list[tuple[Array, ...]]  # minibatches, each with some slots of each rollout
 Figures = dict[str, Any]  # numbers, or tensors that hold one
 
 
 class TablePPO(ModelLearner):
     """Its settings are the config's `[ppo]`, and its saved models load with `MaskablePPO.load`.
 
-    To try another loss, override `loss` in a subclass, or edit it here.
+    To try another loss, override `loss`. A subclass trains through torch, so it may also hook the network
+    or replace the optimiser.
     """
 
     algorithm = MaskablePPO
+    compiled: ClassVar[bool] = True  # not inherited: it vouches for this class's loss and optimiser
     plays_extra_games = True
     unsaved = (*ModelLearner.unsaved, "rollout_buffer_class")
 
@@ -48,11 +52,12 @@ class TablePPO(ModelLearner):
         self.settings = settings = task.config.ppo
         self.ent_coef = settings.ent_coef[0]
         count = task.config.custom.num_envs or settings.num_envs
-        # SB3's model only holds the network and the optimiser, so its env and its buffer go unused.
-        self.make_model(ScatVecEnv(count, rules=task.rules, memory=task.memory), n_steps=1)
+        self.hold_network(count, n_steps=1)
         self.model.n_steps, self.policy = settings.n_steps, self.model.policy
+        stock = vars(type(self)).get("compiled") and type(self.policy) is SuitPolicy
+        self.route = COMPILED if stock and task.device.type == "cpu" else TORCH
         self.rollouts = [
-            Rollout(tables, settings.n_steps, task.rng.spawn(1)[0])
+            Rollout(tables, self.policy, settings.n_steps, task.rng.spawn(1)[0])
             for rules in task.config.all_rules
             for tables in task.tables(count, rules)
         ]
@@ -68,32 +73,14 @@ class TablePPO(ModelLearner):
         key = "custom.num_envs" if config.custom.num_envs else "ppo.num_envs"
         factors = {key: (tables, usual.num_envs), "ppo.n_steps": (settings.n_steps, usual.n_steps)}
         require_room(sum(bytes_per_decision(rules, settings.n_steps) for rules in config.all_rules), factors)
-        return checked_keywords(cls, 1, config.custom.arguments)
-
-    def model_config(self) -> LearnerConfig:
-        config = self.task.config
-        custom = config.custom.model_copy(update={"arguments": {}})  # those are the learner's
-        return config.model_copy(update={"ppo": config.ppo, "custom": custom})
-
-    def stock_optimizer(self) -> bool:
-        return True
+        return super().arguments(config)
 
     def loss(self, batch: Minibatch) -> Tensor:
         """The loss of each decision. The learner takes their weighted mean."""
-        log_probs, clip = batch.log_probs(), self.settings.clip_range
-        log_ratio = log_probs.gather(1, batch.actions[:, None]).squeeze(1) - batch.old_log_probs
-        ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - clip, 1 + clip)
-        advantages = (batch.advantages - (batch.weights * batch.advantages).mean()) / batch.scale
-        policy_loss = -torch.min(advantages * ratio, advantages * clipped)
-        value_loss = ((batch.values - batch.old_values - batch.advantages) / batch.scale) ** 2
-        entropy = -(log_probs.exp() * log_probs).sum(dim=1)
-        batch.logged.update(policy_gradient_loss=policy_loss, value_loss=value_loss, entropy=entropy)
-        batch.logged.update(approx_kl=ratio - 1 - log_ratio, clip_fraction=clipped != ratio)
-        return policy_loss + self.settings.vf_coef * value_loss - self.ent_coef * entropy
+        return ppo_loss(batch, self.settings, self.ent_coef)
 
     def pulls(self) -> Pulls:
-        """Tells the compiled gradients what a built-in subclass's `loss` adds. Any other loss needs none."""
+        """For the fused update: the KL terms that a compiled subclass's `loss` adds."""
         return Pulls()
 
     def advance(self) -> None:
@@ -111,108 +98,92 @@ class TablePPO(ModelLearner):
         task.log(figures)
 
     def collect(self) -> None:
+        """Play a rollout at every table."""
         self.policy.set_training_mode(False)
-        threads = (
-            self.task.threads if all_promise(Promise.THREAD_SAFE, *self.rollouts[0].tables.agents) else 1
-        )
-        network = compiled(self.policy)
+        network = compiled_copy(self.policy) if self.route == COMPILED else None
+        safe = all_promise(Promise.THREAD_SAFE, *self.rollouts[0].tables.agents)
+        threads = self.task.threads if safe else 1
         map_over(threads, lambda rollout: rollout.collect(self.policy, network), self.rollouts)
 
     def update(self) -> dict[str, float]:
         """Train on the last rollouts. Returns the mean of each figure that the loss logs."""
         self.policy.set_training_mode(True)
-        settings, device = self.settings, self.task.device
+        settings = self.settings
         usable = [
             each.finish(settings.gamma, settings.gae_lambda, settings.advantage_share, settings.across_hands)
             for each in self.rollouts
         ]
-        # The compiled gradients work on NumPy arrays, and know only the stock losses.
-        self._compiled = device.type == "cpu" and is_compiled(self)
-        self._pulls = self.pulls()
-        if not self._compiled:
-            self._columns = {rollout: columns_of(rollout.decisions, device) for rollout in self.rollouts}
-        elif self._pulls.reference_kl:
-            for rollout, indices in zip(self.rollouts, usable, strict=True):
-                rollout.note_reference(self._pulls.reference, indices)
         batches = -(-sum(map(len, usable)) // settings.batch_size)
-        parties = self.policy, self.rollouts, settings.max_grad_norm
-        fused = fused_update(*parties) if self._compiled and batches else None
-        totals: Figures = {}
-        for _ in range(settings.n_epochs if batches else 0):
-            parts = (np.array_split(self.task.rng.permutation(indices), batches) for indices in usable)
-            epoch = [batch for batch in zip(*parts, strict=True) if any(map(len, batch))]
-            if fused:
-                logged = [fused.run(epoch, self._terms, self.task.threads)]
-            else:
-                logged = [figures for batch in epoch for figures in self._step(batch)]
-            for figures in logged:
-                totals |= {name: totals.get(name, 0) + figure for name, figure in figures.items()}
-        if fused:
-            fused.write_back()
-        unused = {name for name in PULLS if self._compiled and not getattr(self._pulls, name)}
-        steps = batches * settings.n_epochs
-        means = {name: float(total) / steps for name, total in totals.items() if name not in unused}
+        if not batches:
+            return {}
+        epochs = [self._shuffled(usable, batches) for _ in range(settings.n_epochs)]
+        totals: Counter[str] = Counter()
+        for figures in self._fused(epochs, usable) if self.route == COMPILED else self._by_torch(epochs):
+            totals.update(figures)
+        means = {name: float(total) / (batches * settings.n_epochs) for name, total in totals.items()}
         if not np.isfinite(list(means.values())).all():
-            raise Diverged("the loss is not finite")
+            raise Diverged.because("the loss is not finite")
         return means
 
-    def _step(self, batch: tuple[Array, ...]) -> tuple[Figures, ...]:
-        """One step of the optimiser, on a batch that has a part from each rollout."""
-        parameters = [each for group in self.policy.optimizer.param_groups for each in group["params"]]
-        size = sum(map(len, batch))
-        parts = [
-            (rollout, indices) for rollout, indices in zip(self.rollouts, batch, strict=True) if len(indices)
-        ]
-        # A user's loss may keep state, so it is called on one thread.
-        work, threads = (self._by_kernel, self.task.threads) if self._compiled else (self._by_autograd, 1)
-        gradients, figures = zip(
-            *map_over(threads, lambda part: work(parameters, size, *part), parts), strict=True
-        )
-        for more in gradients[1:]:
-            add_each(gradients[0], more)
-        for parameter, gradient in zip(parameters, gradients[0], strict=True):
-            parameter.grad = gradient.contiguous()  # the fused optimiser reads it as flat memory
-        torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm)
-        self.policy.optimizer.step()
-        return figures
+    def _shuffled(self, usable: list[Array], batches: int) -> Epoch:
+        parts = (np.array_split(self.task.rng.permutation(slots), batches) for slots in usable)
+        return [batch for batch in zip(*parts, strict=True) if any(map(len, batch))]
 
-    def _by_autograd(
-        self, parameters: list[Tensor], batch_size: int, rollout: Rollout, indices: Array
-    ) -> tuple[tuple[Tensor, ...], Figures]:
-        inputs, index = rollout.inputs.take(indices), torch.from_numpy(indices).to(self.task.device)
-        columns: dict[str, Any] = {name: column[index] for name, column in self._columns[rollout].items()}
-        scale = max(rollout.advantage_scale, _LEAST_SCALE)
-        batch = Minibatch(inputs, *outputs_of(self.policy, inputs), scale=scale, **columns)
+    def _by_torch(self, epochs: list[Epoch]) -> Iterator[Figures]:
+        columns, optimizer = [rollout.columns() for rollout in self.rollouts], self.policy.optimizer
+        parameters = [each for group in optimizer.param_groups for each in group["params"]]
+        for batch in (batch for epoch in epochs for batch in epoch):
+            optimizer.zero_grad()
+            for rollout, stored, slots in zip(self.rollouts, columns, batch, strict=True):
+                if len(slots):
+                    yield self._add_gradients(rollout, stored, slots, sum(map(len, batch)))
+            torch.nn.utils.clip_grad_norm_(parameters, self.settings.max_grad_norm)
+            optimizer.step()
+
+    def _add_gradients(
+        self, rollout: Rollout, columns: dict[str, Tensor], slots: Array, batch_size: int
+    ) -> Figures:
+        """Backpropagate one rollout's part of a minibatch. Returns its share of the logged figures."""
+        index = torch.from_numpy(slots).to(self.task.device)
+        inputs = rollout.inputs(index)
+        taken: dict[str, Any] = {name: column.index_select(0, index) for name, column in columns.items()}
+        batch = Minibatch(inputs, *outputs_of(self.policy, inputs), scale=rollout.scale, **taken)
         losses, shares = self.loss(batch), batch.weights / batch_size
         if not isinstance(losses, Tensor) or losses.shape not in ((), shares.shape):
             given = tuple(losses.shape) if isinstance(losses, Tensor) else losses
-            raise Misconduct(f"must give a loss for each of the {len(shares)} decisions, not {given!r}")
+            raise Misconduct(
+                f"{self.task.config.algorithm} must give a loss for each of the {len(shares)} decisions, "
+                f"not {given!r}"
+            )
         total = (shares * losses).sum()
+        total.backward()
         figures = {name: (shares * figure.detach()).sum() for name, figure in batch.logged.items()}
-        return torch.autograd.grad(total, parameters, materialize_grads=True), figures | {
-            "loss": total.detach()
-        }
+        return figures | {"loss": total.detach()}
 
-    def _by_kernel(
-        self, parameters: list[Tensor], batch_size: int, rollout: Rollout, indices: Array
-    ) -> tuple[tuple[Tensor, ...], Figures]:
-        outputs = outputs_of(self.policy, rollout.inputs.take(indices))
-        gradients = [torch.zeros_like(output) for output in outputs]
-        logits, values, by_logit, by_value = (tensor.detach().numpy() for tensor in (*outputs, *gradients))
-        terms, figures = self._terms(rollout, batch_size), np.zeros(len(STATISTICS))
-        arrays = logits, values[:, None], by_logit, by_value[:, None]
-        loss_gradients(rollout.decisions, indices, terms, *arrays, figures)
-        return torch.autograd.grad(outputs, parameters, gradients), dict(
-            zip(STATISTICS, figures, strict=True)
-        )
+    def _fused(self, epochs: list[Epoch], usable: list[Array]) -> Iterator[Figures]:
+        settings, pulls = self.settings, self.pulls()
+        if pulls.reference_kl:
+            for rollout, slots in zip(self.rollouts, usable, strict=True):
+                rollout.note_reference(compiled_copy(pulls.reference), slots)
+        weights = settings.vf_coef, self.ent_coef, pulls.reverse_kl, pulls.reference_kl
 
-    def _terms(self, rollout: Rollout, batch_size: int) -> LossTerms:
-        return LossTerms(
-            clip=float(self.settings.clip_range),
-            value_weight=float(self.settings.vf_coef),
-            entropy_weight=float(self.ent_coef),
-            reverse_weight=float(self._pulls.reverse_kl),
-            reference_weight=float(self._pulls.reference_kl),
-            scale=max(rollout.advantage_scale, _LEAST_SCALE),
-            batch_size=batch_size,
-        )
+        def terms(rollout: Rollout, batch_size: int) -> LossTerms:
+            return LossTerms._make((*map(float, (settings.clip_range, *weights, rollout.scale)), batch_size))
+
+        update = FusedUpdate(self.policy, self.rollouts, settings.max_grad_norm)
+        unused = [name for name in PULLS if not getattr(pulls, name)]
+        for epoch in epochs:
+            figures = update.run(epoch, terms, self.task.threads)
+            yield {name: figure for name, figure in figures.items() if name not in unused}
+        update.write_back()
+
+
+class SelfPlayPPO(TablePPO):
+    """PPO as Rudolph et al. (2025, arXiv:2502.08938) use it on games of hidden information.
+
+    Its agent samples its moves. The rest is in the config: an entropy bonus far above the usual one, which
+    damps the cycling of self-play.
+    """
+
+    compiled = True
+    temperature = 1.0

@@ -1,24 +1,38 @@
 """Plays a group of tables and keeps the learner's decisions."""
 
-from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from scat_env import Rules
+from scat_env import NUM_ACTIONS, Rules
 from scat_env.arrays import Array
+from scat_env.cards import MAX_CHOICES
 from scat_env.observation import observation_size
 from scat_env.runtime.buffers import Feedback
 from scat_env.runtime.tables import Tables
+from scat_env.surface import kernel
 
-from .compiled_loss import LossTerms
-from .gae import DECISION, NONE, OPEN, credit, decide, estimate_advantages, link
-from .inference import Network, compiled, judge_for
-from .inputs import InputStore
+from ...networks.compiled.forward import judge_rows
+from ...networks.compiled.network import CompiledNetwork
+from ...networks.features import Features, feature_rows, features_in
+from ...networks.policy import SuitPolicy, logits_and_values
+from .gae import DECISION, NONE, OPEN, credit, estimate_advantages, link
 
 _LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
+_LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
 
-Terms = Callable[["Rollout", int], LossTerms]  # for a rollout's part of a batch of this size
+Inputs = Features | Tensor  # for the suit network, and the observations for any other
+
+
+def outputs_of(policy: Any, inputs: Inputs) -> tuple[Tensor, Tensor]:
+    """The logits, which may be unmasked, and the values."""
+    if isinstance(inputs, Tensor):
+        return logits_and_values(policy, inputs)
+    logits, values = policy.mlp_extractor.judge(inputs)
+    return logits, values.squeeze(-1)
 
 
 def bytes_per_decision(rules: Rules, n_steps: int) -> int:
@@ -28,50 +42,71 @@ def bytes_per_decision(rules: Rules, n_steps: int) -> int:
 
 
 class Rollout:
-    """The buffer starts with a slot for each table and seat, for a decision left open by the last rollout."""
+    """The buffer starts with a slot for each table and seat, for a decision left open by the last rollout.
 
-    inputs: InputStore
+    `decisions` has a DECISION for each slot, and `rows` what the network reads of it, on its device.
+    """
 
-    def __init__(self, tables: Tables, n_steps: int, rng: np.random.Generator) -> None:
-        self.tables, self.n_steps, self.rng = tables, n_steps, rng
+    def __init__(self, tables: Tables, policy: Any, n_steps: int, rng: np.random.Generator) -> None:
+        self.tables, self.rng = tables, rng
         count, players = tables.count, tables.rules.num_players
         self._carried = count * players
         self._end = self._carried + count * n_steps
         self.decisions = np.zeros(self._end, DECISION)
+        self.decisions["next"][: self._carried] = OPEN
         self._latest = np.full((count, players), NONE)
         self._observed = tables.new_observed()
+        self._described = type(policy) is SuitPolicy  # a subclass may read its observations in its own way
+        seen = self._observed.observations[:0]
+        width = (feature_rows(seen) if self._described else seen).shape[1]
+        self.rows = torch.zeros((self._end, width), dtype=torch.float32, device=policy.device)
         self._feedback = Feedback.empty(count, players)
         self._actions = np.zeros(count, np.int64)
         self._in_game = tables.state["public"]["in_game"]
         self.episodes, self.first_seat_reward = 0, 0.0
 
-    def collect(self, policy: Any, network: Network | None = None) -> None:
-        """`network` stands in for the policy, if it has been compiled."""
+    def collect(self, policy: Any, network: CompiledNetwork | None = None) -> None:
+        """Play `n_steps` at each table. On the compiled route, `network` stands in for the policy."""
         count, observed, feedback = self.tables.count, self._observed, self._feedback
         if self.tables.started:
             self._carry_over()
         else:  # only now, as a rival that moves first may be a copy of the learner
             self.tables.reset(observed)
-            self.decisions["next"][: self._carried] = OPEN
-            self.inputs = InputStore(policy, observed.observations, self._end)
         self.episodes, self.first_seat_reward = 0, 0.0
-        judge = judge_for(policy, network, self.inputs, self.tables.rules)
         for first in range(self._carried, self._end, count):
-            logits, values = judge(self.inputs.put(first, observed.observations))
+            rows = self._keep(first, observed.observations)
+            logits, values = self._judge(network, rows) if network else self._judge_by_torch(policy, rows)
             decisions = self.decisions[first : first + count]
-            decide(logits, values, observed.masks, self.rng.random(count), decisions, self._actions)
+            _decide(logits, values, observed.masks, self.rng.random(count), decisions, self._actions)
             link(self.decisions, first, self._latest, observed.seats, observed.hands)
             self.tables.step_and_restart(self._actions, observed, feedback)
             credit(self.decisions, self._latest, feedback.rewards, feedback.ended, self._in_game)
             self.episodes += int(np.count_nonzero(feedback.ended))
             self.first_seat_reward += float(feedback.rewards[:, 0].sum())
 
-    def note_reference(self, reference: Any, indices: Array) -> None:
-        """Keep the logits that another policy gives these decisions."""
-        judge = judge_for(reference, compiled(reference), self.inputs, self.tables.rules)
-        logits, choices = judge(self.inputs.rows[indices])[0], self.decisions["choices"][indices]
-        legal = np.where(choices == NONE, -np.inf, np.take_along_axis(logits, choices, axis=1))
-        self.decisions["reference"][indices] = legal - legal.max(axis=1, keepdims=True)
+    def _keep(self, first: int, observations: Array) -> Tensor:
+        """Work out the network's inputs once, into the slots from `first` on. Returns those rows."""
+        rows = self.rows[first : first + len(observations)]
+        if self._described and rows.is_cpu:
+            feature_rows(observations, rows.numpy())
+        else:
+            rows.copy_(torch.from_numpy(feature_rows(observations) if self._described else observations))
+        return rows
+
+    def _judge(self, network: CompiledNetwork, rows: Tensor) -> tuple[Array, Array]:
+        count, players = len(rows), self.tables.rules.num_players
+        logits, values = np.empty((count, NUM_ACTIONS + 1), np.float32), np.empty(count, np.float32)
+        work = network.working_memory(players)
+        judge_rows(network.weights, work, players, rows.numpy(), np.arange(count), logits, values)
+        return logits, values
+
+    def _judge_by_torch(self, policy: Any, rows: Tensor) -> tuple[Array, Array]:
+        with torch.inference_mode():
+            logits, values = outputs_of(policy, self._inputs_in(rows))
+        return logits.cpu().numpy(), values.cpu().numpy()
+
+    def _inputs_in(self, rows: Tensor) -> Inputs:
+        return features_in(rows) if self._described else rows
 
     def _carry_over(self) -> None:
         """Dropping open decisions would favour the moves that end a hand."""
@@ -80,7 +115,7 @@ class Rollout:
         still_open = self.decisions[latest[slots]]
         self.decisions["next"][: self._carried] = OPEN
         self.decisions[slots] = still_open
-        self.inputs.move(latest[slots], slots)
+        self.rows[torch.from_numpy(slots)] = self.rows[torch.from_numpy(latest[slots])]
         latest[slots] = slots
 
     def finish(self, gamma: float, gae_lambda: float, share: float, across_hands: float = 0.0) -> Array:
@@ -90,12 +125,69 @@ class Rollout:
         estimate_advantages(self.decisions, gamma, gae_lambda, later_value, across_hands)
         complete = np.flatnonzero(self.decisions["next"] != OPEN)
         advantages = self.decisions["advantage"][complete]
-        self.advantage_scale = float(advantages.std()) if len(complete) else 0.0
-        if share == 1 or not self.advantage_scale:
+        spread = float(advantages.std()) if len(complete) else 0.0
+        self.scale = max(spread, _LEAST_SCALE)
+        if share == 1 or not spread:
             self.decisions["weight"] = 1
             return complete
         # Keeping just the largest would teach the rare failed knock, and never the usual safe one.
-        sizes = np.abs(advantages) + _LEAST_SIZE * self.advantage_scale
+        sizes = np.abs(advantages) + _LEAST_SIZE * spread
         chances = np.minimum(sizes * (share / sizes.mean()), 1)
         self.decisions["weight"][complete] = chances.mean() / chances
         return complete[self.rng.random(len(complete)) < chances]
+
+    def note_reference(self, reference: CompiledNetwork, slots: Array) -> None:
+        """For the fused update: keep the logits that another network gives these decisions."""
+        logits, choices = self._judge(reference, self.rows[slots])[0], self.decisions["choices"][slots]
+        legal = np.where(choices == NONE, -np.inf, np.take_along_axis(logits, choices, axis=1))
+        self.decisions["reference"][slots] = legal - legal.max(axis=1, keepdims=True)
+
+    def inputs(self, slots: Tensor) -> Inputs:
+        """For torch: what the network reads of these decisions."""
+        return self._inputs_in(self.rows.index_select(0, slots))
+
+    def columns(self) -> dict[str, Tensor]:
+        """For torch: the fields of a Minibatch that `decisions` holds, on the network's device."""
+        decisions, width = self.decisions, self._observed.masks.shape[1]
+        slots, choices = np.arange(len(decisions)), decisions["choices"].astype(np.int64)
+        legal = np.zeros((len(decisions), width + 1), bool)
+        legal[slots[:, None], choices] = True  # NONE finds the last column
+        columns = {
+            "legal": legal[:, :width],
+            "actions": choices[slots, decisions["chosen"]],
+            "old_log_probs": decisions["log_prob"],
+            "old_values": decisions["value"],
+            "advantages": decisions["advantage"],
+            "weights": decisions["weight"],
+        }
+        return {name: torch.from_numpy(each.copy()).to(self.rows.device) for name, each in columns.items()}
+
+
+@kernel
+def _decide(
+    logits: Array, values: Array, masks: Array, chances: Array, decisions: Array, actions: Array
+) -> None:
+    """Sample a legal action for each table."""
+    for row in range(len(actions)):
+        decision = decisions[row]
+        choices, count, highest = decision.choices, 0, -math.inf
+        for place in range(MAX_CHOICES):
+            choices[place] = NONE
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                choices[count] = action
+                highest = max(highest, logits[row, action])
+                count += 1
+        total = 0.0
+        for place in range(count):
+            total += math.exp(logits[row, choices[place]] - highest)
+        left, chosen = chances[row] * total, 0
+        while chosen < count - 1:
+            left -= math.exp(logits[row, choices[chosen]] - highest)
+            if left < 0:
+                break
+            chosen += 1
+        actions[row] = choices[chosen]
+        decision.chosen = chosen
+        decision.log_prob = logits[row, actions[row]] - highest - math.log(total)
+        decision.value = values[row]

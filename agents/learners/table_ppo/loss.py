@@ -1,24 +1,66 @@
-"""The gradients of the stock losses, derived by hand: autograd is slow on such small arrays."""
+"""PPO's loss in torch, and below it the same loss's gradients, derived by hand for the fused update.
 
-import functools
-import hashlib
-import inspect
+A test checks the one against the other. To try a change to the first alone, set `TablePPO.compiled = False`.
+"""
+
 import math
-from types import CodeType
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
 
 from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES
-from scat_env.surface import Struct, kernel, rule
+from scat_env.surface import Struct, rule
 
+from ..settings import PPOConfig
 from .gae import NONE
-from .minibatch import Minibatch
+from .rollout import Inputs, outputs_of
 
 PULLS = ("reverse_kl", "reference_kl")
 STATISTICS = ("policy_gradient_loss", "value_loss", "entropy", "approx_kl", "clip_fraction", *PULLS)
+_ILLEGAL_LOGIT = -1e9  # finite, so that a chance of 0 times its logarithm is 0
 
-# Of the sources that these gradients were derived from. Renew one only together with `decision_gradients`.
-_STOCK_SOURCES = {"ppo": "1efff80b699cf615", "mmd": "e2602b325c0167cd", "nashpg": "1353e0abe4edcded"}
+
+@dataclass
+class Minibatch:
+    """Some decisions of one rollout. Each tensor has a row for each, and is on the learner's device."""
+
+    inputs: Inputs
+    logits: Tensor  # [decision, action], as the network gives them now
+    values: Tensor
+    legal: Tensor  # [decision, action]
+    actions: Tensor
+    old_log_probs: Tensor  # of the actions, when they were taken
+    old_values: Tensor
+    advantages: Tensor
+    weights: Tensor  # 1, unless `advantage_share` left others out. The learner applies them to the loss
+    scale: float  # the spread of the rollout's advantages
+    logged: dict[str, Tensor] = field(default_factory=dict)  # a loss may add figures, one for each decision
+
+    def log_probs(self, policy: Any = None) -> Tensor:
+        """`[decision, action]`, among the legal actions: now, or without gradients for another policy."""
+        logits = self.logits
+        if policy is not None:
+            with torch.no_grad():
+                logits = outputs_of(policy, self.inputs)[0]
+        return logits.masked_fill(~self.legal, _ILLEGAL_LOGIT).log_softmax(dim=1)
+
+
+def ppo_loss(batch: Minibatch, settings: PPOConfig, ent_coef: float) -> Tensor:
+    """For each decision: the clipped policy loss, plus the value loss, less the entropy bonus."""
+    log_probs, clip = batch.log_probs(), settings.clip_range
+    log_ratio = log_probs.gather(1, batch.actions[:, None]).squeeze(1) - batch.old_log_probs
+    ratio = log_ratio.exp()
+    clipped = ratio.clamp(1 - clip, 1 + clip)
+    advantages = (batch.advantages - (batch.weights * batch.advantages).mean()) / batch.scale
+    policy_loss = -torch.min(advantages * ratio, advantages * clipped)
+    value_loss = ((batch.values - batch.old_values - batch.advantages) / batch.scale) ** 2
+    entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+    batch.logged.update(policy_gradient_loss=policy_loss, value_loss=value_loss, entropy=entropy)
+    batch.logged.update(approx_kl=ratio - 1 - log_ratio, clip_fraction=clipped != ratio)
+    return policy_loss + settings.vf_coef * value_loss - ent_coef * entropy
 
 
 class Pulls(NamedTuple):
@@ -27,24 +69,6 @@ class Pulls(NamedTuple):
     reverse_kl: float = 0.0  # the weight of the divergence from the policy that played the rollout
     reference_kl: float = 0.0  # and of that from `reference`
     reference: Any = None
-
-
-def is_compiled(learner: Any) -> bool:
-    """Whether its loss is a stock one. One that was overridden, replaced or edited in place is not."""
-    return loss_digest(learner) in _STOCK_SOURCES.values()
-
-
-def loss_digest(learner: Any) -> str | None:
-    losses = [vars(each)["loss"] for each in (learner, *type(learner).__mro__) if "loss" in vars(each)]
-    return source_digest(*(getattr(each, "__code__", None) for each in (*losses, Minibatch.log_probs)))
-
-
-@functools.cache
-def source_digest(*codes: CodeType) -> str | None:
-    try:
-        return hashlib.sha256("".join(map(inspect.getsource, codes)).encode()).hexdigest()[:16]
-    except (OSError, TypeError):  # there is no source to read
-        return None
 
 
 class LossTerms(NamedTuple):
@@ -120,25 +144,3 @@ def decision_gradients(
     figures[4] += share * (bounded != ratio)
     figures[5] += share * (ratio * log_ratio - (ratio - 1))
     return share * terms.value_weight * 2 * error / terms.scale
-
-
-@kernel
-def loss_gradients(
-    decisions: Array,
-    indices: Array,
-    terms: LossTerms,
-    logits: Array,
-    values: Array,
-    logit_gradients: Array,
-    value_gradients: Array,
-    figures: Array,
-) -> None:
-    """Write the loss's gradients and the STATISTICS into the last three arrays, which start at zero.
-
-    A value is the first number in its row.
-    """
-    centre = mean_advantage(decisions, indices)
-    for row in range(len(indices)):
-        value_gradients[row, 0] = decision_gradients(
-            decisions[indices[row]], terms, centre, logits[row], values[row, 0], logit_gradients[row], figures
-        )
