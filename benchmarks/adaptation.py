@@ -10,7 +10,7 @@ from scat_agents.benchmark.adaptation.report import reference_rows, with_gaps
 from scat_agents.benchmark.adaptation.track import HANDS, RULES
 from scat_agents.benchmark.charts import styled
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.statistics import interval
+from scat_agents.evaluation.statistics import student_interval
 from scat_agents.reports.files import csv_text
 from scat_agents.zoo.members import FAMILIES
 from scat_env.arrays import Array
@@ -31,7 +31,7 @@ def cross() -> None:
     for (row, agent), (column, rival) in itertools.combinations(enumerate(members), 2):
         returns = _lives_a_hand(agent, rival, CROSS_SERIES)
         means[row, column], means[column, row] = returns.mean(), -returns.mean()
-        figures = {"value": round(returns.mean(), 3), "ci95": np.round(interval(returns), 3).tolist()}  # type: ignore[arg-type]
+        figures = {"value": round(returns.mean(), 3), "ci95": np.round(student_interval(returns), 3).tolist()}  # type: ignore[arg-type]
         rows.append({"agent": agent, "against": rival, "series": CROSS_SERIES} | figures)
     columns = ("agent", "against", "series", "value", "low", "high")
     (DOCS / "cross-table.csv").write_text(csv_text(1, columns, rows), encoding="utf-8")
@@ -49,7 +49,7 @@ def safety() -> None:
         spec = f"switcher:styles=['{bait}','grandmaster'],every=[{hands},{HANDS - hands}]"
         rivals[f"`{bait}` for {hands} hands, then `grandmaster`"] = spec
     won = {name: -_lives_a_hand("adaptive", spec, SAFETY_SERIES) for name, spec in rivals.items()}
-    rows = [[name, with_margin(each.mean(), interval(each))] for name, each in won.items()]
+    rows = [[name, with_margin(each.mean(), student_interval(each))] for name, each in won.items()]
     publish(PAGE, "safety", table(["rival", "what it wins from `adaptive`, in lives a hand"], rows))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.statistics import interval
+from scat_agents.evaluation.statistics import student_interval
 from scat_env import Rules
 from scat_env.arrays import Array
 from scat_env.runtime.threads import available_cores
@@ -35,7 +35,7 @@ def _returns(agent: str, rival: str, rules: Rules, games: int) -> Array:
 
 
 def _figure(returns: Array) -> str:
-    return with_margin(returns.mean(), interval(returns))
+    return with_margin(returns.mean(), student_interval(returns))
 
 
 def variants() -> None:

@@ -1,4 +1,4 @@
-"""Measures how often the 95% intervals hold the truth, for docs/evaluation.md and docs/solved.md."""
+"""Measures how often the 95% intervals hold the truth, for docs/evaluation.md."""
 
 import argparse
 import itertools
@@ -9,10 +9,8 @@ import numpy as np
 
 from scat_agents import load
 from scat_agents.commands.arguments import count
-from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.arena import play_duplicate
-from scat_agents.evaluation.statistics import Interval, interval, reward_interval, share_interval
-from scat_agents.exact import best_response
+from scat_agents.evaluation.statistics import Interval, reward_interval, share_interval, student_interval
 from scat_agents.utils.seeds import first_stream
 from scat_env import Rules
 
@@ -56,7 +54,7 @@ def pairings(seeds: int, games: int) -> None:
                 covered[f"{name}, {size} games"] = coverage(method, deals, -(-size // players), seeds)
             ours, students = (
                 np.ptp(resampled(each, deals, 10_000 // players, 20), axis=0).mean()
-                for each in (method, interval)
+                for each in (method, student_interval)
             )
             if students > ROUNDING:
                 widths[name] = ours / students
@@ -70,31 +68,8 @@ def pairings(seeds: int, games: int) -> None:
         print(f"  {widths[name]:.2f} {name}")
 
 
-def network(seeds: int, games: int) -> None:
-    """Plays the exact best response against the random network on `small`, once for each seed."""
-    from exact import random_network  # it loads torch
-
-    agent = random_network()
-    response = best_response(agent, "small")
-    results = [evaluate(response, agent, "small", games=games, seed=seed) for seed in range(seeds)]
-    means = np.array([result.mean_reward for result in results])
-    lows, highs = np.array([result.ci95 for result in results]).T
-    low, high = interval(means)
-    print(f"exact {response.value:.5f}; {seeds * games:,} hands give {low:.5f} to {high:.5f}")
-    print(f"{np.mean((lows <= response.value) & (response.value <= highs)):.1%} of {seeds:,} seeds cover it")
-    errors = (means - response.value) / ((highs - lows) / (2 * 1.96))
-    print(f"in standard errors, the misses have mean {errors.mean():+.3f} and deviation {errors.std():.3f}")
-
-
-def main() -> None:
-    parts = {part.__name__: part for part in (pairings, network)}
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=count, default=1_000, help="runs for each coverage")
     parser.add_argument("--games", type=count, default=10_000, help="in each run that is really played")
-    arguments = parser.parse_args()
-    parts[arguments.part](arguments.seeds, arguments.games)
-
-
-if __name__ == "__main__":
-    main()
+    pairings(**vars(parser.parse_args()))

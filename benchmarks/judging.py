@@ -68,9 +68,7 @@ def coverage(scale: int) -> None:
         ]
         held = sum(low <= response.value <= high for low, high in (result.ci95 for result in results))
         mean = np.mean([result.mean_reward for result in results])
-        print(
-            f"against {rival}: exact {response.value:+.4f}, mean {mean:+.4f}; {held} of {runs} intervals hold it"
-        )
+        print(f"against {rival}: exact {response.value:+.4f}, mean {mean:+.4f}; held by {held} of {runs}")
 
 
 def review(scale: int) -> None:

@@ -63,14 +63,14 @@ def setting(text: str) -> tuple[str, Any]:
         return key.lower(), value
 
 
-def add_game_arguments(parser: argparse.ArgumentParser, episode: str = "hand") -> None:
+def add_game_arguments(parser: argparse.ArgumentParser, episode: str = "as trained, or hand") -> None:
     """The flags that `game_asked` reads. `episode` is the default that the help gives."""
     add = parser.add_argument_group(
         "the game (default: the one that the agents were trained for)"
     ).add_argument
     add("--game", type=str.lower, choices=tuple(_GAMES), help="the standard game, or a small one")
     add("--players", type=count, help="2 to 9 (default: as trained, or 2)")
-    add("--episode", type=str.lower, choices=EPISODES, help=f"default: as trained, or {episode}")
+    add("--episode", type=str.lower, choices=EPISODES, help=f"default: {episode}")
     add("--hands", type=count, metavar="N", help=f"in a series (default: {USUAL_HANDS})")
     add("--rule", type=setting, action="append", default=[], metavar="NAME=VALUE", help="any rule option")
 

@@ -2,20 +2,21 @@
 
 import argparse
 import secrets
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from scat_env import Game, Population, Rules
+from scat_env import SMALL_GAMES, Game, Population, Rules
 from scat_env.records.recording import record_of
 from scat_env.render.words import seat_names
 from scat_env.runtime.population import members_drawn
 
-from ..registry import load
+from ..evaluation.players import Player, load_players, told_apart
 from ..zoo.adaptive import AdaptiveAgent
 from .arguments import INTERRUPTED, add_game_arguments, count, game_asked
 from .outputs import added_text, record_file
 from .terminal.impression import impression
-from .terminal.match import PERSONS_SEAT, play_match
-from .terminal.players import Bot, Coach, Person, Quit
+from .terminal.players import PERSONS_SEAT, Bot, Coach, Person, Quit, play_match
 from .terminal.screen import Screen
 
 _SEEDS = 1_000_000  # short enough to type again
@@ -40,19 +41,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     rivals = arguments.against or ["expert"]
-    rules = _rules(arguments, len(rivals))
+    players = load_players(rivals)
+    rules = _rules(arguments, [player.agent for player in players])
     seed = secrets.randbelow(_SEEDS) if arguments.seed is None else arguments.seed
     game = Game(rules, seed)
-    agents = {spec: load(spec) for spec in rivals}
-    seated = rivals * (rules.num_players - 1) if len(rivals) == 1 else rivals
-    given = [agents[spec] for spec in seated]
+    given = [player.agent for player in players] * (rules.num_players - 1 if len(players) == 1 else 1)
     drawn = members_drawn(given, rules, seed)
     bots = [Bot(agent, rules, seat, seed) for seat, agent in enumerate(drawn, PERSONS_SEAT + 1)]
-    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed, seated)
+    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed, rivals)
     # A coach that was asked for must load now, so that a mistake shows before the match.
     coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
     records = record_file(arguments.record)
-    names = [arguments.name, *(bot.name for bot in bots)]
+    names, origins = _identities(arguments.name, drawn, players)
     # Which member of a population has a seat is for the person to work out.
     secret = [isinstance(agent, Population) for agent in (None, *given)]
     shown = seat_names(["rival" if hidden else name for name, hidden in zip(names, secret, strict=True)])
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         return INTERRUPTED
     finally:
         if records:
-            records.add([record_of(rules, seed, actions, names)])
+            records.add([replace(record_of(rules, seed, actions, names), origins=origins)])
             screen.say(added_text(records))
         for seat in (seat for seat, hidden in enumerate(secret) if hidden):
             screen.say(f"{shown[seat]} was {names[seat]}")
@@ -79,16 +79,28 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _rules(arguments: argparse.Namespace, rivals: int) -> Rules:
-    rules = game_asked(
-        arguments,
-        [],
-        num_players=rivals + 1,
-        **({} if arguments.game or arguments.hands else {"episode": "match"}),
-    )
-    if rivals not in (1, rules.num_players - 1):
+def _rules(arguments: argparse.Namespace, rivals: Sequence[object]) -> Rules:
+    """As in every command, but the episode is a match unless a flag or a small game says otherwise."""
+    table = {"num_players": len(rivals) + 1} if len(rivals) > 1 else {}
+    series = arguments.hands or "hands" in dict(arguments.rule)
+    rules = game_asked(arguments, rivals, **table, episode="series" if series else "hand")
+    if not series and arguments.game not in SMALL_GAMES and rules not in SMALL_GAMES.values():
+        rules = game_asked(arguments, rivals, **table, episode="match")
+    if len(rivals) not in (1, rules.num_players - 1):
         raise ValueError(
-            f"--against names {rivals} agents, but a table of {rules.num_players} needs one for each of "
+            f"--against names {len(rivals)} agents, but a table of {rules.num_players} needs one for each of "
             f"the other {rules.num_players - 1} seats, or one for them all"
         )
     return rules
+
+
+def _identities(
+    person: str, drawn: Sequence[object], named: Sequence[Player]
+) -> tuple[list[str], tuple[str | None, ...]]:
+    """The name and the origin of each seat. A population's members were not `named`."""
+    known = {id(player.agent): player for player in named}
+    rivals = {id(agent): known.get(id(agent)) or Player.of(agent) for agent in drawn}
+    _, *labels = told_apart([person, *(rival.name for rival in rivals.values())])
+    names = dict(zip(rivals, labels, strict=True))
+    keys = list(map(id, drawn))
+    return [person, *(names[key] for key in keys)], (None, *(rivals[key].origin for key in keys))

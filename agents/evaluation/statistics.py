@@ -25,9 +25,6 @@ def student_interval(samples: Array, risk: float = RISK) -> Interval:
     return float(np.mean(samples) - margin), float(np.mean(samples) + margin)
 
 
-interval = student_interval
-
-
 def mean_interval(samples: Array, limits: Limits, trials: int | None = None, risk: float = RISK) -> Interval:
     """The interval of every figure that is measured over deals. It always has a width.
 

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.arena import play_duplicate
-from scat_agents.evaluation.statistics import interval, reward_interval, reward_limits, share_interval
+from scat_agents.evaluation.statistics import reward_interval, reward_limits, share_interval, student_interval
 from scat_env import KNOCK, Rules
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
@@ -67,7 +67,7 @@ def test_winning_every_match_does_not_prove_that_none_is_lost():
 @pytest.mark.parametrize(("players", "episode"), [(2, "hand"), (2, "match"), (9, "hand")])
 def test_an_ordinary_pairing_has_about_students_width(players, episode):
     for deals, method in long_run("expert", "greedy", Rules(num_players=players, episode=episode), 10_000):
-        assert np.ptp(method(deals)) == pytest.approx(np.ptp(interval(deals)), rel=0.03)
+        assert np.ptp(method(deals)) == pytest.approx(np.ptp(student_interval(deals)), rel=0.03)
 
 
 def test_only_an_agent_against_itself_gets_an_interval_of_no_width():

@@ -10,7 +10,7 @@ from scat_agents import PolicyAgent, load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.aivat import LUCK, without_luck
-from scat_agents.evaluation.aivat.baseline import Room, _play_out, _usual_move, plays_as_yardstick, worth
+from scat_agents.evaluation.aivat.baseline import Room, _play_out, _usual_move, plays_as_baseline, worth
 from scat_agents.evaluation.arena import play_duplicate
 from scat_agents.exact import best_response
 from scat_env import DRAW_STOCK, NUM_ACTIONS, Game, Rules
@@ -117,7 +117,7 @@ def test_only_the_unchanged_expert_has_its_cards_imagined():
     bolder = load("expert")
     bolder.caution = -1.0
     agents = [load("expert"), load("cautious"), bolder]
-    assert list(map(plays_as_yardstick, agents)) == [True, False, False]
+    assert list(map(plays_as_baseline, agents)) == [True, False, False]
 
 
 def test_playing_itself_gives_exactly_zero():

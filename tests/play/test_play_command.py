@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from scat_agents.commands import main
-from scat_env import DRAW_STOCK, Game, Rules, card_text
+from scat_env import DRAW_STOCK, SMALL_GAMES, Game, Rules, card_text
 from scat_env.records import read_records
 
 SCAT = "import sys; from scat_agents.commands import main; sys.exit(main())"
@@ -209,3 +209,39 @@ def test_a_series_against_a_population_names_the_rival_only_afterwards(play):
     assert "Hand 3 of 3" in game and "greedy" not in game
     assert f"you lost {yours} li" in afterwards and f"rival lost {rivals} li" in afterwards
     assert f"rival was {record.players[1]}" in afterwards
+
+
+TRAINED = """
+from scat_env import SMALL_GAMES, Rules
+class Bot:
+    def __init__(self, game):
+        self.trained_rules = SMALL_GAMES.get(game) or Rules(num_players=3, episode="hand", min_knock=game)
+    def act(self, view):
+        return view.legal_actions[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rules"),
+    [
+        ("--against trained.py:Bot:game=tiny", SMALL_GAMES["tiny"]),
+        ("--against trained.py:Bot:game=19", Rules(num_players=3, min_knock=19)),
+        ("--against trained.py:Bot:game=tiny --game standard", Rules()),
+        (
+            "--against trained.py:Bot:game=19 --hands 2",
+            Rules(num_players=3, episode="series", hands=2, min_knock=19),
+        ),
+        ("--against adaptive", Rules()),
+    ],
+)
+def test_the_game_is_the_one_that_the_rival_was_trained_for(monkeypatch, arguments, rules):
+    Path("trained.py").write_text(TRAINED)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+    assert main(["play", *arguments.split(), "--seed", "1", "--record", "game.jsonl"]) == 0
+    assert next(read_records("game.jsonl")).rules == rules
+
+
+def test_a_person_is_not_taken_for_a_namesake(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("quit\n"))
+    assert main(["play", "--name", "expert", "--players", "3", "--record", "game.jsonl"]) == 0
+    assert next(read_records("game.jsonl")).players == ("expert", "expert #2", "expert #2")

@@ -1,12 +1,13 @@
-"""Those who choose the moves at a terminal game. Each is given its own seat's view and no more."""
+"""One episode in the terminal, and those who choose its moves. Each is given only its own view."""
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from scat_env import PASS, AgentError, Population, Rules, View, ViewBatch
+from scat_env import DRAW_STOCK, PASS, TAKE_DISCARD, AgentError, Game, Population, Rules, View, ViewBatch
+from scat_env.cards import NUM_CARDS
+from scat_env.runtime.history import Move
 from scat_env.runtime.policy_queries import seats_for
 from scat_env.runtime.seating import SeatFault, agent_name, check_can_play, refused_move_text
 
@@ -15,6 +16,7 @@ from ...registry import load
 from .replies import HELP, HINT, QUIT, understand
 from .screen import Screen
 
+PERSONS_SEAT = 0
 _ONLY_TABLE = np.zeros(1, np.int64)
 
 
@@ -25,7 +27,7 @@ class Quit(Exception):
 class Bot:
     """An agent in one seat, asked as the arena would ask it."""
 
-    def __init__(self, agent: Any, rules: Rules, seat: int, seed: int) -> None:
+    def __init__(self, agent: object, rules: Rules, seat: int, seed: int) -> None:
         check_can_play(agent, rules)
         self.name, self._seats = agent_name(agent), seats_for(agent)
         try:
@@ -106,3 +108,28 @@ class Person:
                 self._screen.say(line, style="cyan")
         except ValueError as error:  # the match is worth more than the hint
             self._screen.say(f"No hint: {error}", style="red")
+
+
+def play_match(game: Game, players: Sequence[Person | Bot], screen: Screen, actions: list[int]) -> None:
+    """Play to the end, with `actions` kept up to date for a caller who is left with half a game."""
+    view = game.view(PERSONS_SEAT)
+    screen.deal(view)
+    while game.to_move is not None:
+        seat, before = game.to_move, view
+        action = players[seat].choose(game.view(seat))
+        game.step(action)
+        actions.append(action)
+        view = game.view(PERSONS_SEAT)
+        watching = before.in_game[PERSONS_SEAT]  # once out, the person is told only how the hands end
+        if watching and before.phase != "show":
+            screen.move(Move(seat, action, _card_seen(action, before, view)))
+        if view.hands > before.hands:
+            screen.showdown(view)
+            if view.phase != "over" and view.in_game[PERSONS_SEAT]:
+                screen.deal(view)
+
+
+def _card_seen(action: int, before: View, after: View) -> int | None:
+    if action == DRAW_STOCK:
+        return next((card for card in after.hand if card not in before.hand), None)
+    return action if action < NUM_CARDS else before.top if action == TAKE_DISCARD else None

@@ -3,7 +3,6 @@
 This code reads whole tables, with every card in place, so no agent may use it.
 """
 
-from .accounts import LUCK, LuckMeter
-from .weighing import without_luck
+from .luck import LUCK, LuckMeter, without_luck
 
 __all__ = ["LUCK", "LuckMeter", "without_luck"]

@@ -4,7 +4,7 @@ Values come from playouts. They are noisy but unbiased, which is all that a cont
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Room(NamedTuple):
         )
 
 
-def plays_as_yardstick(agent: Any) -> bool:
+def plays_as_baseline(agent: object) -> bool:
     """Whether this is `expert` itself, with nothing about its play changed."""
     if type(agent) is not ExpertAgent:
         return False
@@ -140,7 +140,7 @@ def worth_before_deal(room: Room, table: Struct, seat: int) -> float:
 
 @shared_rule
 def find_advantages(room: Room, table: Struct, pasts: Array, wanted: int, seat: int) -> None:
-    """Fill in the worth to `seat` that each of a set of actions gains over the yardstick's own move."""
+    """Fill in the worth to `seat` that each of a set of actions gains over the baseline's own move."""
     usual = _usual_move(room, table)
     wanted &= ~(1 << usual)
     for slot in range(MAX_CHOICES):

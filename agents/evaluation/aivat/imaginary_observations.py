@@ -2,7 +2,7 @@
 
 A step exchanges two hidden cards, and is kept if the seat would still have made the same moves. The real
 cards are one fair sample given those moves, and so is every state of a chain that starts from them.
-That can be checked for a seat that has not moved yet, and for one that plays by the yardstick's policy.
+That can be checked for a seat that has not moved yet, and for one that plays by the baseline's policy.
 """
 
 import numpy as np

@@ -1,8 +1,8 @@
-"""Replays finished games, and adds up how lucky one seat was in each.
+"""Replays finished games to add up how lucky one seat was, and takes that luck out of its reward.
 
-With the yardstick's value V, the luck of the cards is the sum over every deal and draw of V after it, less
+With the baseline's value V, the luck of the cards is the sum over every deal and draw of V after it, less
 the mean of V over what could have come. That sum telescopes: it is what the seat won, less V before the
-deal, less the advantage of each move that was played. So only a move that departs from the yardstick's
+deal, less the advantage of each move that was played. So only a move that departs from the baseline's
 needs playouts. The luck of the moves is each sampled move's advantage, less the mean over its policy.
 """
 
@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from scat_env import DRAW_STOCK
+from scat_env import DRAW_STOCK, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES
-from scat_env.runtime.seating import Seating
+from scat_env.contracts import Graded, Method, Promise, abilities
+from scat_env.runtime.seating import Seating, agent_name, check_can_play
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import leave_if_abandoned
 from scat_env.surface import (
+    NOBODY,
     OVER,
     Struct,
     as_int,
@@ -31,20 +33,44 @@ from scat_env.surface import (
     rule,
 )
 
-from .baseline import Room, find_advantages, plays_as_yardstick, worth, worth_before_deal
-from .chances import Noting, samples_its_probabilities
+from ...base import sample_actions
+from ...exact.strategy import StrategyAgent
+from ...logits import LogitsAgent
+from ...scripted import SwitcherAgent
+from ...scripted.base import QuirkyAgent
+from .baseline import Room, find_advantages, plays_as_baseline, worth, worth_before_deal
 from .imaginary_observations import new_pasts, note_deal, note_draw, note_move, note_reshuffle
 
 LUCK = ("luck_of_cards", "luck_of_moves")  # over the games of a deal, each has a mean of 0 whoever plays
 _LEAST_CHANCE = 0.02  # rarer actions are not worth their playouts, and each action's term has a mean of 0
+_TRUST = 3.0  # in weights of 1, as a sum of squared luck: that of about a dozen deals of one hand
+
+
+def without_luck(rewards: Array, luck: Array) -> Array:
+    """Each deal's reward less its `luck[deal, kind]`, weighted.
+
+    A weight of 1 is best for agents that play like the baseline, and may add noise for others. So the
+    weights are fitted by least squares, but only on the deals before: they cannot then bias a deal, and
+    playing more deals changes no earlier figure.
+    """
+
+    def before(terms: Array) -> Array:
+        return np.cumsum(terms, axis=0) - terms
+
+    # The luck has a mean of 0, so centring the rewards only makes the fit less noisy.
+    centred = rewards - before(rewards) / np.arange(len(rewards)).clip(min=1)
+    squares = before(luck[:, :, None] * luck[:, None, :]) + _TRUST * np.eye(luck.shape[1])
+    products = before(luck * centred[:, None]) + _TRUST
+    weights = np.linalg.solve(squares, products[:, :, None])[:, :, 0]
+    return rewards - (weights * luck).sum(axis=1)
 
 
 class LuckMeter:
     """Serves one batch of taped tables: seat its `agents`, `watch` the tables, play, and then `measure`."""
 
-    def __init__(self, agents: Sequence[Any]) -> None:
-        self.agents = [Noting(agent) if samples_its_probabilities(agent) else agent for agent in agents]
-        self._noting = [agent for agent in self.agents if isinstance(agent, Noting)]
+    def __init__(self, agents: Sequence[object]) -> None:
+        self.agents = [_Noting(agent) if _samples_its_probabilities(agent) else agent for agent in agents]
+        self._noting = [agent for agent in self.agents if isinstance(agent, _Noting)]
 
     def watch(self, tables: Tables) -> None:
         self._tables = tables
@@ -62,7 +88,7 @@ class LuckMeter:
         for agent in self._noting:
             agent.write_notes(starts, chances)
         seated = played.state["seats"]["agent"][:, : rules.num_players]
-        by_policy = np.array(list(map(plays_as_yardstick, played.agents)))[seated]
+        by_policy = np.array(list(map(plays_as_baseline, played.agents)))[seated]
         room, pasts, luck = tuple(Room.of(rules)), new_pasts(), np.empty((played.count, len(LUCK)))
         for row, tape in enumerate(played.tapes):
             leave_if_abandoned()
@@ -70,6 +96,50 @@ class LuckMeter:
             game = again.state[row : row + 1], again.logs[row], pasts, by_policy[row]
             luck[row] = _replay(game, moves, room, int(seats[row]), rules.episode == "match")
         return luck
+
+
+def _samples_its_probabilities(agent: object) -> bool:
+    """Whether it mixes, and its moves are known to be drawn from what it states."""
+    able = abilities(agent)
+    return (
+        able.moves_by is Method.BATCHED
+        and able.described_by is Method.BATCH_PROBABILITIES
+        and (Promise.PURE in able.promises or isinstance(agent, LogitsAgent | StrategyAgent))
+        and not isinstance(agent, QuirkyAgent | SwitcherAgent)  # these use their chance in another order
+        and not (isinstance(agent, Graded) and agent.temperature == 0)
+    )
+
+
+class _Noting:
+    """Plays as `agent` does, by asking for its probabilities in place of its moves."""
+
+    tables: Tables  # where it is seated
+
+    def __init__(self, agent: Any) -> None:
+        self.agent, self.name = agent, agent_name(agent)
+        self._notes: list[tuple[Array, Array, Array]] = []
+
+    def check_rules(self, rules: Rules) -> None:
+        check_can_play(self.agent, rules)
+
+    def act_batch(self, views: ViewBatch) -> Array:
+        probabilities = np.asarray(self.agent.action_probabilities_batch(views), float)
+        rows = self._rows_waiting()
+        if len(rows) == len(views):  # or else the tables are looking for the view that made it fail
+            legal_first = np.argsort(~views.masks(), axis=1, kind="stable")[:, :MAX_CHOICES]
+            by_slot = np.take_along_axis(probabilities, legal_first, axis=1)
+            self._notes.append((rows, self.tables.state["steps"][rows], by_slot))
+        return sample_actions(probabilities, views.chances)
+
+    def _rows_waiting(self) -> Array:
+        state, place = self.tables.state, [id(agent) for agent in self.tables.agents].index(id(self))
+        rows = np.flatnonzero(state["public"]["to_move"] != NOBODY)
+        return rows[state["seats"]["agent"][rows, state["public"]["to_move"][rows]] == place]
+
+    def write_notes(self, starts: Array, chances: Array) -> None:
+        """`chances[starts[table] + move]` gets the chance of each legal action in turn."""
+        for rows, moves, by_slot in self._notes:
+            chances[starts[rows] + moves] = by_slot / by_slot.sum(axis=1, keepdims=True)
 
 
 @rule
@@ -111,7 +181,7 @@ def _replay(
     table, public = tables[0], tables[0].public
     of_cards, of_moves, step = 0.0, 0.0, 0
     while public.phase != OVER and has(as_int(public.in_game), seat):
-        # Outside a match the seats are alike, so over the games of a deal the yardstick expects to win 0.
+        # Outside a match the seats are alike, so over the games of a deal the baseline expects to win 0.
         of_cards -= worth_before_deal(room, table, seat) if match else worth(table, seat)
         note_deal(table, pasts)
         hands = public.hands
