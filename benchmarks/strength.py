@@ -33,18 +33,14 @@ def _wins(result: Result) -> str:
 def ladder() -> None:
     sizes = (2, 4, 9)
     header = ["", *(f"{players} players" for players in sizes)]
-    for name, episode, games, figure in (
-        ("hands", "hand", 10**6, _lives),
-        ("matches", "match", 10**5, _wins),
-    ):
-        rows = [
-            [
-                f"`{agent}` against `{rival}`",
-                *(figure(_play(agent, rival, size, episode, games)) for size in sizes),
-            ]
-            for agent, rival in RUNGS
+    rows = [
+        [
+            f"`{agent}` against `{rival}`",
+            *(_lives(_play(agent, rival, size, "hand", 10**6)) for size in sizes),
         ]
-        publish("opponents.md", name, table(header, rows))
+        for agent, rival in RUNGS
+    ]
+    publish("opponents.md", "hands", table(header, rows))
 
 
 def heads_up() -> None:

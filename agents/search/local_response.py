@@ -1,6 +1,8 @@
 """Local best response: one step of policy improvement over the beliefs, and an estimate of what it gains."""
 
 import copy
+import math
+import time
 
 import numpy as np
 
@@ -26,6 +28,10 @@ _LEAST_DAMPING = 1e-9  # the prior still breaks ties
 _FLOOR = 0.02  # the chance given to a move that a prior without logits never plays
 _FEWEST_TO_JUDGE = 200  # rollouts, for a move that was chosen
 _CHOOSING_FOR_JUDGING = 4  # the ratio of their rollouts
+
+
+class OutOfTime(Exception):
+    """A hand was given up at its deadline."""
 
 
 class LocalResponse:
@@ -91,7 +97,12 @@ class LocalResponse:
 
 
 def play_hand(
-    game: Game, seat: int, response: LocalResponse, rival: RivalModel, rng: np.random.Generator
+    game: Game,
+    seat: int,
+    response: LocalResponse,
+    rival: RivalModel,
+    rng: np.random.Generator,
+    deadline: float = math.inf,
 ) -> float:
     """Finish the game, with `rival`, which has no noise, in the other seats. Returns the gain over the prior.
 
@@ -105,6 +116,8 @@ def play_hand(
     gain, solved = 0.0, False
     while game.to_move is not None:
         leave_if_abandoned()
+        if time.monotonic() > deadline:
+            raise OutOfTime
         view = game.view(game.to_move)
         if view.seat != seat or len(view.legal_actions) == 1:
             game.step((own if view.seat == seat else other).act(batch_of_one(view))[0])
