@@ -1,5 +1,6 @@
 """Agents for Scat: scripted opponents, trained networks, and the means to train and evaluate them."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from .base import Agent
@@ -13,15 +14,11 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "Mixture", "PolicyAgent", "load", "sample_state", "sample_states", "train"]
 
+# By name, the module that is imported when it is first used. An env with shipped rivals needs none of them.
+_LAZY = {"sample_state": ".search", "sample_states": ".search", "train": ".training"}
+
 
 def __getattr__(name: str) -> Any:
-    """Imports the sampler and the trainer on first use, as an env with scripted rivals needs none of it."""
-    if name in ("sample_state", "sample_states"):
-        from . import search
-
-        return getattr(search, name)
-    if name == "train":
-        from .training import train
-
-        return train
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name], __name__), name)

@@ -1,21 +1,28 @@
 """Agents that choose by logits: masking, temperature and sampling, written once and without torch."""
 
+import contextlib
 import math
 import numbers
 import sys
+import threading
+import warnings
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from scat_env import NUM_ACTIONS, Rules, ViewBatch
+from scat_env import NUM_ACTIONS, Rules, ViewBatch, replace_illegal
 from scat_env.arrays import Array
 from scat_env.observation import Layout, Memory, layout_for, layout_named
 from scat_env.small_games import game_rules
 from scat_env.surface import count_bits, kernel, nth_member, structs_of
 
 from .base import Agent, sample_actions
+
+_watching = threading.RLock()
+# The hook of `plain_torch` does no harm if it runs twice.
+warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global hooks")
 
 
 def checked_temperature(value: Any) -> float:
@@ -37,6 +44,30 @@ class Tempered:
     @temperature.setter
     def temperature(self, value: Any) -> None:
         self._temperature = checked_temperature(value)
+
+    def _card_logits(self, logits: Array, views: ViewBatch, layout: Layout, masked: bool = True) -> Array:
+        """Logits of the 57 card actions that play as these, of the `layout`'s actions, do in an env.
+
+        Unless they are `masked`, the move that replaces an illegal one gets the chances of all those.
+        """
+        if (masked and layout.encoding == "cards") or np.isnan(logits).any():
+            return logits if layout.encoding == "cards" else np.full((len(views), NUM_ACTIONS), np.nan)
+        masks, rows, logits = views.masks(layout.encoding), np.arange(len(views)), logits.astype(float)
+        if self.temperature == 0:
+            best = (np.where(masks, logits, -np.inf) if masked else logits).argmax(axis=1)
+            top = logits[rows, best]
+            # Raised, as a tie would be broken in another order among the card actions.
+            logits[rows, replace_illegal(best, masks)] = np.where(
+                top > -np.inf, np.nextafter(top, np.inf), top
+            )
+        elif not masked:
+            stand_ins = replace_illegal(masks.argmin(axis=1), masks)
+            pooled = ~masks | (np.arange(masks.shape[1]) == stand_ins[:, None])
+            scaled = np.where(pooled, logits / self.temperature, -np.inf)
+            logits[rows, stand_ins] = self.temperature * np.logaddexp.reduce(scaled, axis=1)
+        cards = np.full((len(views), NUM_ACTIONS + 1), -np.inf)  # an empty place falls in the spare column
+        cards[rows[:, None], views.card_actions(layout.encoding)] = logits
+        return cards[:, :NUM_ACTIONS]
 
     def _masked(self, logits: Array, views: ViewBatch) -> Array:
         masks = views.masks()
@@ -107,12 +138,14 @@ class PolicyAgent(LogitsAgent):
     """An agent made of any function from observations to logits. It masks the illegal actions, and samples.
 
     Args:
-        function: Given a float32 NumPy array with a row for each table, it returns 57 logits for each row,
-            as a NumPy, torch or JAX array. A NaN logit or a wrong shape raises ValueError.
+        function: Given a float32 NumPy array with a row for each table, it returns a logit for each action of
+            each row, as a NumPy, torch or JAX array. A row that is not negative and adds up to 1 is taken as
+            probabilities. Its torch modules run in eval mode. A NaN or a wrong shape raises ValueError.
         temperature: Moves are drawn from `softmax(logits / temperature)`, and 0 plays the likeliest.
         name: What tables of results call it.
         memory: The env option that the function was trained with.
-        layout: An observation layout or its id, in place of `memory`.
+        encoding: The env option that it was trained with: `"cards"` (57 actions) or `"sorted"` (9).
+        layout: An observation layout or its id, in place of `memory` and `encoding`.
         rules: The game, or its name, to evaluate it on when none is named.
     """
 
@@ -123,13 +156,14 @@ class PolicyAgent(LogitsAgent):
         *,
         name: str | None = None,
         memory: Memory = True,
+        encoding: str = "cards",
         layout: Layout | str | None = None,
         rules: Rules | str | None = None,
     ) -> None:
         if not callable(function):
             raise ValueError(f"PolicyAgent needs a function from observations to logits, not {function!r}")
         self.function, self.temperature = function, temperature
-        self.layout = layout_for(memory)
+        self.layout = layout_for(memory, encoding)
         if layout is not None:
             self.layout = layout if isinstance(layout, Layout) else layout_named(layout)
         if name is not None:
@@ -138,17 +172,53 @@ class PolicyAgent(LogitsAgent):
             self.trained_rules = game_rules(rules)
 
     def logits(self, views: ViewBatch) -> Array:
-        answer = self.function(views.encoded(self.layout))
-        logits, shape = _as_floats(answer), (len(views), NUM_ACTIONS)
+        observations, shape = views.encoded(self.layout), (len(views), self.layout.num_actions)
+        with plain_torch():
+            answer = self.function(observations)
+        logits = _as_floats(answer)
         if logits is None or logits.shape != shape:
             given = f"a {type(answer).__name__}" if logits is None else f"shape {logits.shape}"
-            raise ValueError(f"the function of {self.name} must give logits of shape {shape}, not {given}")
-        return logits
+            raise ValueError(
+                f"the function of {self.name}, with encoding={self.layout.encoding!r}, must give logits of "
+                f"shape {shape}, not {given}"
+            )
+        rounding = 0.02 if "16" in str(getattr(answer, "dtype", "")) else 1e-4
+        shares = (logits.min(axis=1) >= 0) & (abs(logits.sum(axis=1) - 1) < rounding)
+        if shares.any():
+            # Where it leaves no legal action any chance, they stay alike.
+            shares &= (logits * views.masks(self.layout.encoding)).any(axis=1)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                logits = np.where(shares[:, None], np.log(logits), logits)
+        return self._card_logits(logits, views, self.layout)
+
+
+@contextlib.contextmanager
+def plain_torch() -> Iterator[None]:
+    """Every torch module that this thread calls in the block runs in eval mode and uncompiled.
+
+    Afterwards each has its own mode again.
+    """
+    torch = sys.modules.get("torch")  # whoever has a module has imported it
+    if torch is None:
+        yield
+        return
+    thread = threading.get_ident()
+    with _watching, contextlib.ExitStack() as undo:
+
+        def to_eval(module: Any, arguments: Any) -> None:
+            if module.training and threading.get_ident() == thread:
+                module.training = False
+                undo.callback(setattr, module, "training", True)
+
+        if "torch._dynamo" in sys.modules:  # or nothing has been compiled
+            undo.enter_context(torch.compiler.set_stance("force_eager"))
+        undo.enter_context(torch.nn.modules.module.register_module_forward_pre_hook(to_eval))
+        yield
 
 
 def _as_floats(answer: Any) -> Array | None:
     """None if the answer is no array of numbers."""
-    torch = sys.modules.get("torch")  # whoever made a tensor has imported it
+    torch = sys.modules.get("torch")
     if torch and isinstance(answer, torch.Tensor):
         return answer.detach().cpu().double().numpy()
     try:

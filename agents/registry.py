@@ -6,6 +6,7 @@ import functools
 import importlib
 import inspect
 import os
+import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -28,24 +29,6 @@ Settings = dict[str, Any]
 _POPULATION = "population"
 
 
-def _packaged(name: str, /) -> Any:
-    return load_named(name)
-
-
-def _adaptive() -> Any:
-    from .zoo.adaptive import AdaptiveAgent
-
-    return AdaptiveAgent()
-
-
-def _search(
-    prior: Any = "champion", budget: int = 2_000, method: str = "beliefs", damping: float | None = None
-) -> Any:
-    from .search import SearchAgent
-
-    return SearchAgent(prior, budget, method, damping)
-
-
 def _nash(file: str | None = None) -> Any:
     from .exact import NashAgent
 
@@ -55,12 +38,13 @@ def _nash(file: str | None = None) -> Any:
     return agent
 
 
-_BY_NAME: dict[str, Callable[..., Any]] = {
+# What makes each named agent. Text is `module:name`, imported only when that agent is asked for.
+_BY_NAME: dict[str, Callable[..., Any] | str] = {
     **scripted.BY_NAME,
-    "champion": functools.partial(_packaged, "champion"),
-    "grandmaster": functools.partial(_packaged, "grandmaster"),
-    "adaptive": _adaptive,
-    "search": _search,
+    "champion": lambda: load_named("champion"),
+    "grandmaster": lambda: load_named("grandmaster"),
+    "adaptive": "scat_agents.zoo.adaptive:AdaptiveAgent",
+    "search": "scat_agents.search:SearchAgent",
     "nash": _nash,
 }
 
@@ -112,7 +96,8 @@ def _from_text(spec: str, keywords: Settings) -> Any:
             _built(make, f"{_POPULATION}:{which}", parse_settings(written) | keywords), written, keywords
         )
     if build := _BY_NAME.get(name.lower()):
-        return _named(_built(build, name.lower(), parse_settings(written) | keywords), written, keywords)
+        make = pkgutil.resolve_name(build) if isinstance(build, str) else build
+        return _named(_built(make, name.lower(), parse_settings(written) | keywords), written, keywords)
     target, written = split_settings(spec)
     if source := file_and_member(target):
         member = _member_of(*source)
@@ -127,30 +112,44 @@ def _from_path(text: str, settings: Settings) -> Any:
     if path.suffix.lower() == ".py":
         raise ValueError(f"name the agent's class too, as in {text}:MyBot")
     if found:
-        return _built(_loader_of(found), text, settings)
+        return _built(functools.partial(_from_file, found), text, settings)
     if path.suffix or len(path.parts) > 1:
         raise ValueError(f"there is no run folder or model file at {text}")
     raise ValueError(unknown("agent", text, _BY_NAME))
 
 
-def _loader_of(path: Path) -> Callable[..., Any]:
-    from .networks.run_files import newest_model
-    from .utils.pickles import is_agent_file, load_agent_file
+def _from_file(
+    path: Path, /, vecnormalize: Any = None, frames: int | None = None, masked: bool | None = None
+) -> Any:
+    """The agent in a run folder, a weights file or a zip. Only an SB3 zip takes the settings."""
+    from .networks.agent import agent_from_weights, policy_in
+    from .networks.run_files import ModelFile, newest_model
+    from .networks.weights import read_weights
+    from .utils.pickles import holds_pickled_agent, pickled_agent
 
-    file = newest_model(path) if path.is_dir() else path
-    if not is_agent_file(file):
-        return functools.partial(_network, path, file)
-    note_source(file)
-    return functools.partial(load_agent_file, file, str(path))
+    is_weights, as_saved = (
+        path.suffix.lower() == ".safetensors",
+        (vecnormalize, frames, masked) == (None,) * 3,
+    )
+    file = None if is_weights else newest_model(path) if path.is_dir() else ModelFile.read(path)
+    note_source(file.name if file else path)
+    if not as_saved and (file is None or holds_pickled_agent(file.archive)):
+        raise ValueError(
+            f"{path} records its own inputs, so it takes none of vecnormalize, frames and masked"
+        )
+    agent: Any
+    if file is None:
+        agent = agent_from_weights(read_weights(path), str(path))
+    elif holds_pickled_agent(file.archive):
+        agent = pickled_agent(file.archive, file.name)
+    elif as_saved and (weights := file.weights_beside()):
+        agent = agent_from_weights(weights, str(path), functools.partial(policy_in, file.content, file.name))
+    else:
+        from .networks.models import agent_for_file  # loads torch
 
-
-def _network(path: Path, file: Path, /, vecnormalize: Any = None, frames: int | None = None) -> Any:
-    from .networks.files import load_network
-    from .utils.pickles import recorded_temperature
-
-    agent = load_network(path, vecnormalize, frames)
-    if (temperature := recorded_temperature(file)) is not None:
-        agent.temperature = temperature
+        agent = agent_for_file(file, vecnormalize, frames, masked)
+    with contextlib.suppress(AttributeError):  # its name may be read-only
+        agent.name = str(path)
     return agent
 
 

@@ -12,7 +12,7 @@ from scat_agents.benchmark.charts import styled
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.statistics import student_interval
 from scat_agents.reports.files import csv_text
-from scat_agents.zoo.members import FAMILIES
+from scat_agents.zoo.populations import FAMILIES
 from scat_env.arrays import Array
 from scat_env.runtime.threads import available_cores
 

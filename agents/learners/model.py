@@ -20,11 +20,11 @@ from scat_env.observation import layout_for
 from scat_env.sb3 import ScatVecEnv
 
 from ..networks.agent import NetworkAgent, agent_for
-from ..networks.details import model_details
-from ..networks.live import frozen
+from ..networks.models import frozen
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
+from ..networks.run_files import model_details
 from ..registry import import_subclass, load
 from ..utils.seeds import first_stream
 from .checks import parameters_of
@@ -148,7 +148,7 @@ class ModelLearner(Learner):
 
     def agent(self) -> AnyAgent:
         self.model.policy.set_training_mode(False)
-        agent = agent_for(self.model.policy, self.task.config.algorithm, self.task.rules)
+        agent = agent_for(frozen(self.model.policy), self.task.config.algorithm, self.task.rules, masked=True)
         agent.temperature = self.temperature
         return agent
 

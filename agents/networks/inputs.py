@@ -1,22 +1,23 @@
 """What a network is shown: a layout of the observation, which may be normalised and stacked."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+import copy
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from scat_env import NUM_ACTIONS, ViewBatch
+from scat_env import Game, Rules, ViewBatch
 from scat_env.arrays import Array
-from scat_env.cards import NUM_CARDS
-from scat_env.observation import LAYOUTS, NO_MEMORY, STANDARD, Layout
+from scat_env.observation import LAYOUTS, Layout
 
 from .features import FEATURES
 
 MAX_FRAMES = 1024
 FEATURES_KEY = "scat_features"  # the attribute of an observation space that names a suit policy's features
-# What a file means if it records none, as the first release's do not.
-_UNRECORDED_LAYOUTS = (STANDARD, NO_MEMORY)
-_UNRECORDED_FEATURES = "suits-v0"
+_UNRECORDED_FEATURES = "suits-v0"  # what a file means if it records none
+_TRIAL_VIEWS = 500
 
 
 class Moments(Protocol):
@@ -59,12 +60,16 @@ class Normaliser:
 
 @dataclass(frozen=True)
 class Inputs:
-    """A `normaliser` as long as one frame comes before the stacking, and a longer one after it."""
+    """A `normaliser` as long as one frame comes before the stacking, and a longer one after it.
+
+    A network that was not `masked` in training has its illegal moves replaced, as the env replaces them.
+    """
 
     layout: Layout
     num_players: int
     frames: int = 1
     normaliser: Normaliser | None = None
+    masked: bool = True
 
     def __post_init__(self) -> None:
         if self.normaliser and self.normaliser.size not in (self.frame_size, self.size):
@@ -98,16 +103,26 @@ class Inputs:
             return self.normaliser(frames)
         return frames
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Inputs":
+        return replace(self, normaliser=copy.deepcopy(self.normaliser, memo))
 
-def inputs_of_size(size: int, layout: Layout | None) -> Inputs:
-    """The table, and the number of stacked frames, that give `size` numbers in this layout."""
-    for frames in range(1, MAX_FRAMES + 1):
-        for each in (layout,) if layout else _UNRECORDED_LAYOUTS:
-            if size % frames == 0 and (players := each.players_for(size // frames)):
-                return Inputs(each, players, frames)
+
+def inputs_of_size(size: int, layouts: Sequence[Layout], frames: int | None, masked: bool) -> Inputs:
+    """The layout and the table that give `size` numbers in so many `frames`, or else in as few as can be."""
+    for count in [frames] if frames else range(1, MAX_FRAMES + 1):
+        tables = [(each, each.players_for(size // count)) for each in layouts if size % count == 0]
+        fitting = [Inputs(each, players, count, masked=masked) for each, players in tables if players]
+        if len(fitting) > 1:
+            raise ValueError(
+                f"its observations have the length of {' and of '.join(each.layout.id for each in fitting)}, "
+                "and its observation space, which a wrapper must have made, does not say which"
+            )
+        if fitting:
+            return fitting[0]
     raise ValueError(
         f"no Scat environment has observations of length {size}"
-        + (f" in the layout {layout.id}" if layout else "; a wrapper may have changed them")
+        + (f" in {frames} stacked frames" if frames and frames > 1 else "")
+        + (f" in the layout {layouts[0].id}" if len(layouts) == 1 else "; a wrapper may have changed them")
     )
 
 
@@ -116,7 +131,7 @@ def known_layout(id: object) -> Layout:
     if not isinstance(id, str) or id not in LAYOUTS:
         raise ValueError(
             f"it was trained on the observation layout {id!r}, but this scat-env has only "
-            f"{' and '.join(LAYOUTS)}; try upgrading it"
+            f"{', '.join(LAYOUTS)}; try upgrading it"
         )
     return LAYOUTS[id]
 
@@ -131,12 +146,16 @@ def require_features(id: object) -> None:
         )
 
 
-def flag_places(frame_size: int) -> Array:
-    """The places that hold only 0 or 1 in every layout: the hand and the action mask."""
-    return np.r_[:NUM_CARDS, frame_size - NUM_ACTIONS : frame_size]
-
-
-def could_be_ours(observations: Array) -> bool:
-    """Whether an env could have given these rows, as far as their ranges show."""
-    flags = observations[..., flag_places(observations.shape[-1])]
-    return bool(observations.min() >= 0 and observations.max() <= 1 and not (flags % 1).any())
+@functools.lru_cache(maxsize=4)
+def trial_views(rules: Rules) -> ViewBatch:
+    """Positions from random play, in which two agents can be seen to play alike."""
+    rng, views, game = np.random.default_rng(0), [], Game(rules, 0)
+    for move in range(1, _TRIAL_VIEWS + 1):
+        if game.to_move is None:
+            game = Game(rules, move)
+        if game.to_move is not None:
+            views.append(game.view(game.to_move))
+            game.step(rng.choice(views[-1].legal_actions))
+    trials = ViewBatch.of(views)
+    trials.chances[:] = rng.random(len(views))
+    return trials

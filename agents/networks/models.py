@@ -1,98 +1,112 @@
 """SB3 models as agents: live ones, and those in zip files."""
 
 import contextlib
-import io
-import itertools
-import zipfile
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
-from stable_baselines3.common.save_util import load_from_zip_file
+import numpy as np
+from stable_baselines3.common.policies import BasePolicy
 
 from scat_env import Rules
+from scat_env.checks import flag, whole_number
 
 from ..utils.files import require_format
-from .agent import agent_for
-from .details import MODEL_FORMAT, recorded_layout_of
-from .inputs import FEATURES_KEY, require_features
-from .live import frozen
-from .player import PolicyPlayer, inputs_of_policy
-from .reading import STOCK_POLICIES, SUIT_POLICIES
-from .recurrent_policy import MaskedLstmPolicy
-from .wrappers import Statistics, trained_inputs
+from .agent import PolicyPlayer, StoredNetwork, agent_for
+from .compiled.network import SuitWeights
+from .inference import SUIT_POLICIES, evaluating, inputs_of, is_overridden
+from .inputs import Inputs, known_layout, require_features, trial_views
+from .policy import suit_parameters
+from .q_policy import SuitQPolicy
+from .run_files import MODEL_FORMAT, ModelFile, weights_file
+from .serialization import copied, read_model
+from .weights import Weights, write_weights
+from .wrappers import Statistics, frames_in, trained_inputs
 
 
 def agent_for_model(
-    model: Any, /, vecnormalize: Statistics = None, frames: int | None = None
+    model: Any, /, vecnormalize: Statistics = None, frames: int | None = None, masked: bool | None = None
 ) -> PolicyPlayer:
     """The agent that plays a live model's policy, and so follows its further training."""
-    return _agent(model.policy, type(model).__name__, vars(model), model.get_env(), vecnormalize, frames)
+    policy = next(each for each in model.policy.modules() if isinstance(each, BasePolicy))  # if compiled
+    name, env = type(model).__name__, model.get_env()
+    inputs = _inputs(policy, name, vars(model), env, vecnormalize, frames, masked)
+    if masked is None and not inputs.masked and _predicts_legal_moves(model, policy, inputs):
+        inputs = _inputs(policy, name, vars(model), env, vecnormalize, frames, True)
+    # It may have been given another env since it recorded any rules, so only a file's are believed.
+    return agent_for(policy, name, None, inputs)
 
 
-def load_model(file: Path, vecnormalize: Statistics, frames: int | None) -> PolicyPlayer:
-    if not zipfile.is_zipfile(file):
-        raise ValueError(f"{file} is not a whole model file: it is cut short, or is no SB3 zip")
-    policy, data = read_model(file, str(file))
-    agent = _agent(policy, str(file), data, file, vecnormalize, frames)
-    agent.policy = frozen(policy)
+def agent_for_file(
+    file: ModelFile, /, vecnormalize: Statistics = None, frames: int | None = None, masked: bool | None = None
+) -> PolicyPlayer:
+    """The agent of an SB3 zip. Nothing else holds its policy, so a suit network is compiled."""
+    policy, data = read_model(file)
+    inputs = _inputs(policy, file.name, data, Path(file.name), vecnormalize, frames, masked)
+    details = data.get("scat") or {}
+    with _refusing(file.name):
+        rules = Rules(**details["rules"]) if details else None
+    agent = agent_for(frozen(policy), file.name, rules, inputs)
+    agent.temperature = details.get("temperature") or 0.0
     return agent
 
 
-def read_model(file: Path | io.BytesIO, name: str) -> tuple[Any, dict[str, Any]]:
-    """The policy in an SB3 zip, and the model's attributes."""
-    try:
-        data, parameters, _ = load_from_zip_file(file, device="cpu")
-        assert data is not None, "it holds no SB3 model"
-        kind, settings = data["policy_class"], data["policy_kwargs"]
-        if kind in STOCK_POLICIES:
-            _require_honest_size(kind, settings, parameters["policy"])
-        if issubclass(kind, SUIT_POLICIES):
-            require_features(vars(data["observation_space"]).get(FEATURES_KEY))
-        with torch.random.fork_rng(devices=[]):  # the global generator belongs to the caller
-            policy = kind(data["observation_space"], data["action_space"], lambda _: 0.0, **settings)
-        policy.load_state_dict(parameters["policy"])
-    except Exception as error:  # a damaged archive can fail in any of the libraries that read it
-        raise ValueError(f"{name} could not be read as an SB3 model: {error}") from error
-    policy.set_training_mode(False)
-    return policy, data
+def frozen(policy: Any) -> Any:
+    """A copy of a stock suit policy's weights as they are now, to play compiled; any other policy itself."""
+    parameters = suit_parameters(policy)
+    if parameters is None:
+        return policy
+    arrays = {name: each.detach().numpy().copy() for name, each in parameters.items()}
+    weights = SuitWeights(arrays, isinstance(policy, SuitQPolicy))
+    sound = weights.packing and all(np.isfinite(array).all() for array in arrays.values())
+    return StoredNetwork(weights, functools.partial(copied, copied(policy))) if sound else policy
 
 
-def _require_honest_size(kind: type, settings: dict[str, Any], weights: Any) -> None:
-    """Before a network of the claimed size is built: it may be no larger than what the file holds."""
-    sized_by_width = issubclass(kind, (*SUIT_POLICIES, MaskedLstmPolicy))  # these ignore `net_arch`
-    arch: Any = [] if sized_by_width else settings.get("net_arch") or []
-    stacks = [arch.get("pi", []), arch.get("vf", [])] if isinstance(arch, dict) else [arch]
-    stacks = [[size for size in stack if isinstance(size, int)] for stack in stacks]
-    stacks.append([settings.get("width", 0)] * (1 + min(settings.get("depth", 0), len(weights))))
-    held = sum(tensor.numel() for tensor in weights.values())
-    longest = max(max(tensor.shape, default=0) for tensor in weights.values())
-    for stack in stacks:
-        claimed = sum(left * right for left, right in itertools.pairwise(stack))
-        if len(stack) > len(weights) or max(stack, default=0) > longest or claimed > held:
-            raise ValueError(f"it claims a wider or deeper network than its {held:,} weights make")
+def write_weights_beside(model: Path) -> None:
+    """If a model file holds a stock suit network, write its weights too, so that it loads without torch."""
+    file = ModelFile.read(model)
+    weights_file(model).unlink(missing_ok=True)
+    if "scat" in file.data and file.data["policy_class"].get("__module__", "").startswith(__package__):
+        agent: Any = agent_for_file(file)
+        if suits := getattr(agent, "suit_weights", None):
+            weights = Weights.of_suits(suits, agent.inputs, agent.trained_rules, agent.temperature)
+            write_weights(weights, weights_file(model), made_from=file.digest)
 
 
-def _agent(
+def _inputs(
     policy: Any,
     name: str,
     attributes: dict[str, Any],
     origin: Any,
     vecnormalize: Statistics,
     frames: int | None,
-) -> PolicyPlayer:
-    details, rules, layout = attributes.get("scat"), None, None
-    if details is not None:
+    masked: bool | None,
+) -> Inputs:
+    masked = None if masked is None else flag("masked", masked)
+    frames = None if frames is None else whole_number("frames", frames, 1)
+    details, layout = attributes.get("scat"), None
+    if details is not None:  # our own runs write these, and never play an illegal move
         require_format(name, details["format"], MODEL_FORMAT)
         with _refusing(name):
-            # A live model may have been given another env since, so only a file's rules are believed.
-            rules = Rules(**details["rules"]) if isinstance(origin, Path) else None
-            layout = recorded_layout_of(details, isinstance(policy, SUIT_POLICIES))
-    inputs = inputs_of_policy(policy, name, layout)
+            if isinstance(policy, SUIT_POLICIES):
+                require_features(details.get("features"))
+            layout, masked = known_layout(details["layout"]) if "layout" in details else None, True
+    inputs = inputs_of(policy, name, layout, frames or frames_in(origin), masked)
     with _refusing(name):
-        inputs = trained_inputs(inputs, attributes, origin, vecnormalize, frames)
-    return agent_for(policy, name, rules, inputs)
+        return trained_inputs(inputs, attributes, origin, vecnormalize, frames)
+
+
+def _predicts_legal_moves(model: Any, policy: Any, inputs: Inputs) -> bool:
+    """Whether a user's algorithm masks in its own `predict`, where its policy does not."""
+    if not is_overridden(model, "predict"):
+        return False
+    views = trial_views(Rules(num_players=inputs.num_players, episode="hand"))
+    rows = inputs.stacked(np.tile(inputs.frame(views), inputs.frames))
+    with evaluating(policy), contextlib.suppress(Exception):  # it may want more arguments
+        actions = model.predict(rows, deterministic=True)[0]
+        return bool(views.masks(inputs.layout.encoding)[np.arange(len(views)), actions].all())
+    return False
 
 
 @contextlib.contextmanager

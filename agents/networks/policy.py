@@ -4,10 +4,9 @@ from typing import Any
 
 import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
-
-from scat_env import NUM_ACTIONS
 
 from .features import has_habits
 from .masking import legal_in, masked, record_features, require_our_observations
@@ -32,7 +31,7 @@ class MaskedMlpPolicy(_AnyActorCritic):
         else:
             below = logits.softmax(dim=1).cumsum(dim=1)
             drawn = torch.rand_like(values) * below[:, -1:]
-            actions = torch.searchsorted(below, drawn, right=True).clamp(max=NUM_ACTIONS - 1)  # for NaN
+            actions = torch.searchsorted(below, drawn, right=True).clamp(max=logits.shape[1] - 1)  # for NaN
         return actions.squeeze(1), values, logits.log_softmax(dim=1).gather(1, actions).squeeze(1)
 
     def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> Any:
@@ -46,7 +45,7 @@ class MaskedMlpPolicy(_AnyActorCritic):
         return masked(logits, observations), values[:, None]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        return super().get_distribution(obs, legal_in(obs))  # type: ignore[arg-type]
+        return super().get_distribution(obs, legal_in(obs, self.action_net.out_features))  # type: ignore[arg-type]
 
 
 class SuitPolicy(_AnyActorCritic):
@@ -60,15 +59,17 @@ class SuitPolicy(_AnyActorCritic):
         depth: The hidden layers after the first.
     """
 
+    compiles = True
+
     def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:
         self.width, self.depth = width, depth
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
+        record_features(self.observation_space, self.action_space)
         habits = has_habits(self.features_dim)
         self.mlp_extractor = SuitNetwork(self.width, self.depth, habits)  # type: ignore[assignment]
         self.mlp_extractor.register_forward_pre_hook(_check_observations)
-        record_features(self.observation_space)
         self.action_net = self.value_net = nn.Identity()  # type: ignore[assignment]
         settings: dict[str, Any] = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
@@ -79,6 +80,24 @@ class SuitPolicy(_AnyActorCritic):
 
 def _check_observations(network: nn.Module, arguments: tuple[Tensor]) -> None:
     require_our_observations(*arguments)
+
+
+def suit_parameters(policy: Any) -> dict[str, nn.Parameter] | None:
+    """A suit network's parameters by name, if the compiled passes can stand in for its policy. Else None.
+
+    They can where the policy and all its layers have their stock classes, in float32 on the CPU.
+    """
+    stock = (FlattenExtractor, nn.Flatten, nn.Identity, nn.Linear, nn.ModuleList, nn.Sequential)
+    modules = list(policy.modules())
+    networks = [each for each in modules if type(each) is SuitNetwork]  # a Q-network comes before its target
+    if not networks or not all(type(each) in stock or vars(type(each)).get("compiles") for each in modules):
+        return None
+    parameters = dict(networks[0].named_parameters())
+    return (
+        parameters
+        if all(each.is_cpu and each.dtype == torch.float32 for each in parameters.values())
+        else None
+    )
 
 
 def logits_and_values(policy: Any, observations: Tensor) -> tuple[Tensor, Tensor]:

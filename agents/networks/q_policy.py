@@ -13,6 +13,8 @@ from .suit_network import SuitNetwork
 
 
 class _MaskedQNetwork(QNetwork):
+    compiles = True
+
     def forward(self, obs: Any) -> Tensor:
         return masked(super().forward(obs), obs)
 
@@ -24,6 +26,8 @@ class _MaskedQuantileNetwork(QuantileNetwork):
 
 class _Dueling(nn.Module):
     """The position's value, plus each action's lead over the mean of the legal ones."""
+
+    compiles = True
 
     def __init__(self, width: int, depth: int, habits: bool) -> None:
         super().__init__()
@@ -51,12 +55,14 @@ class MaskedQuantilePolicy(QRDQNPolicy):
 
 
 class SuitQPolicy(MaskedQPolicy):
+    compiles = True
+
     def __init__(self, *args: Any, width: int = 128, depth: int = 1, **kwargs: Any) -> None:
         self.width, self.depth = width, depth
         super().__init__(*args, **kwargs)
 
     def make_q_net(self) -> QNetwork:
-        record_features(self.observation_space)
+        record_features(self.observation_space, self.action_space)
         q_network = super().make_q_net()
         q_network.q_net = nn.Sequential(_Dueling(self.width, self.depth, has_habits(q_network.features_dim)))
         return q_network.to(self.device)

@@ -25,9 +25,10 @@ class SuitNetwork(nn.Module):
     """Observations to masked logits and a value. `width` is the trunk's; the other layers scale with it.
 
     With `habits` it reads the last-hand layout, and at first plays as if it did not.
-    The package `compiled` has the same passes for the CPU. Edit `forward` or `judge`, and they stand aside.
+    The package `compiled` has the same passes, so a change here needs one there. A subclass runs in torch.
     """
 
+    compiles = True  # declared by each class that the compiled passes follow, and not inherited
     latent_dim_pi = NUM_ACTIONS
     latent_dim_vf = 1
 

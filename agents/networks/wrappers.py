@@ -1,31 +1,32 @@
 """Finds out what an SB3 model was shown in training, so that it is never scored on anything else.
 
-A live model has its env. A saved one has only its last observations, which betray most wrappers.
+A live model's wrappers are tried. A saved one has only its last observations, which betray most wrappers.
 """
 
 import os
 import pickle
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
 from scat_env.arrays import Array
-from scat_env.checks import whole_number
+from scat_env.cards import NUM_PLACES, NUM_RANKS, NUM_SUITS
 
 from ..utils.sources import note_source
-from .inputs import Inputs, Normaliser, could_be_ours, flag_places
-from .sb3_private import GAMES_IN_PROGRESS
+from .inference import vector_in
+from .inputs import Inputs, Normaliser
+from .probes import change_made_by, layers_of
+from .serialization import LAST_OBSERVATIONS
 
 Statistics = str | os.PathLike[str] | VecNormalize | bool | None
 
-_KEEP_THE_NUMBERS = (gym.wrappers.FlattenObservation, gym.wrappers.DtypeObservation)
 _MOST_MISFIT = 0.05  # between a model's last observation, with the normalising undone, and 0 or 1
+_ROUNDING = 0.1  # of a unit, which allows for half precision
 _OWN_INPUTS = "to play it, apply the same change in a function, and give that to scat_agents.PolicyAgent"
 
 
@@ -40,9 +41,33 @@ def trained_inputs(
 
     `attributes` are the model's, `origin` is its env or its file, and the last two are the user's settings.
     """
-    layers = list(_layers(origin)) if isinstance(origin, VecEnv) else []
-    _refuse_observation_wrappers(layers)
-    _require_known_stacking(inputs, attributes["observation_space"], layers, frames)
+    if not isinstance(origin, VecEnv):
+        return _with_normaliser(inputs, attributes, [], origin, vecnormalize, frames)
+    layers = layers_of(origin)
+    # A wrapper that is caught in the act gives the clearest cause, so it is tried first.
+    live = _live_wrapper(layers, attributes)
+    shown = replace(inputs, normaliser=_normaliser_of(live)) if live and live.norm_obs else inputs
+    if change := change_made_by(origin, shown):
+        raise ValueError(f"{change}; {_OWN_INPUTS}")
+    return _with_normaliser(inputs, attributes, layers, origin, vecnormalize, frames)
+
+
+def frames_in(origin: VecEnv | Path | None) -> int | None:
+    """How many frames a live model's one `VecFrameStack` stacks."""
+    stacks = [layer for layer in layers_of(origin) if isinstance(layer, VecFrameStack)]
+    return stacks[0].stacked_obs.n_stack if len(stacks) == 1 else None
+
+
+def _with_normaliser(
+    inputs: Inputs,
+    attributes: dict[str, Any],
+    layers: list[Any],
+    origin: VecEnv | Path | None,
+    vecnormalize: Statistics,
+    frames: int | None,
+) -> Inputs:
+    space = vector_in(attributes["observation_space"])
+    _require_known_stacking(inputs, space, layers, frames)
     shown, unnormalised = _last_observations(attributes)
     looks_plain = None if shown is None else _are_ours(shown, inputs)
     if unnormalised is not None and not _are_ours(unnormalised, inputs):
@@ -61,7 +86,6 @@ def trained_inputs(
         if looks_plain:
             raise ValueError("it was trained on plain observations, so VecNormalize would spoil its play")
         return replace(inputs, normaliser=_normaliser_of(wrapper))
-    space = attributes["observation_space"]
     if looks_plain is False or (looks_plain is None and not ((space.low == 0) & (space.high == 1)).all()):
         raise ValueError(
             f"it was trained on observations that had been normalised or changed by a wrapper; {_OWN_INPUTS}"
@@ -71,39 +95,12 @@ def trained_inputs(
 
 def _last_observations(attributes: dict[str, Any]) -> tuple[Array | None, Array | None]:
     """What the model was last shown, and a recent observation from before any VecNormalize."""
-    shown, unnormalised, *_ = map(attributes.get, GAMES_IN_PROGRESS)
+    shown, unnormalised = (vector_in(attributes.get(name)) for name in LAST_OBSERVATIONS)
     return shown, unnormalised
-
-
-def _layers(env: Any) -> Iterator[Any]:
-    """An env's wrappers from the outside in, and the env; Gymnasium's too, if they are in this process."""
-    while isinstance(env, VecEnvWrapper):
-        yield env
-        env = env.venv
-    if isinstance(env, DummyVecEnv):
-        env = env.envs[0]
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-    yield env
-
-
-def _refuse_observation_wrappers(layers: list[Any]) -> None:
-    for layer in layers:
-        # One that picks our vector out of PettingZoo's dict changes nothing.
-        changes = isinstance(layer, gym.ObservationWrapper) and isinstance(
-            layer.env.observation_space, gym.spaces.Box
-        )
-        if (changes and not isinstance(layer, _KEEP_THE_NUMBERS)) or isinstance(
-            layer, gym.wrappers.FrameStackObservation
-        ):
-            raise ValueError(f"{type(layer).__name__} changes its observations; {_OWN_INPUTS}")
 
 
 def _require_known_stacking(inputs: Inputs, space: gym.Space, layers: list[Any], frames: int | None) -> None:
     """Libraries pad an episode's first frames differently, so the length alone does not say what to do."""
-    if frames is not None and whole_number("frames", frames, 1) != inputs.frames:
-        raise ValueError(f"its observations have the length of {inputs.frames} stacked frames, not {frames}")
     if inputs.frames == 1:
         return
     stacked = f"it was trained on {inputs.frames} stacked frames"
@@ -117,9 +114,30 @@ def _require_known_stacking(inputs: Inputs, space: gym.Space, layers: list[Any],
 
 
 def _are_ours(observations: Array, inputs: Inputs) -> bool:
-    observations = np.asarray(observations)
-    whole_frames = observations.size % inputs.frame_size == 0
-    return whole_frames and could_be_ours(observations.reshape(-1, inputs.frame_size))
+    """Whether an env could have given the newest frame of each row: its pieces must fit each other."""
+    rows = np.asarray(observations, float).reshape(len(observations), -1)[:, -inputs.frame_size :]
+    if rows.shape[1] < inputs.frame_size:
+        return False
+    at, units = inputs.layout.slices(inputs.num_players), _units(inputs)
+    counts = rows[:, units > 0] / units[units > 0]
+    checks = [(rows >= 0) & (rows <= 1), abs(counts - counts.round()) < _ROUNDING]
+    checks += [np.diff(rows[:, place]) <= 0 for name, place in at.items() if name.endswith("_steps")]
+    checks += [rows[:, at[name]].sum(axis=1) <= 1 for name in ("phase", "top_suit", "top_rank") if name in at]
+    held, mask = rows[:, at["hand" if "hand" in at else "points"]] > 0, rows[:, at["action_mask"]]
+    suits = (rows[:, at["suit_counts"]] * NUM_PLACES).round()
+    checks += [mask[:, : held.shape[1]] <= held, rows[:, at["score_without"]] <= held]
+    checks += [suits.sum(axis=1) == held.sum(axis=1), (rows[:, at["suit_totals"]] > 0) == (suits > 0)]
+    if "hand" in at:
+        checks += [held.reshape(-1, NUM_SUITS, NUM_RANKS).sum(axis=2) == suits]
+        checks += [rows[:, at["seat_0.to_move"]][:, 0] >= mask[:, :-1].any(axis=1)]  # anyone may have to pass
+    return all(check.all() for check in checks)
+
+
+def _units(inputs: Inputs) -> Array:
+    """For each number of a frame, what it is a whole count of; 0 where it may be any fraction."""
+    pieces = inputs.layout.pieces(inputs.num_players)
+    units = np.repeat([piece.unit for piece in pieces], [piece.size for piece in pieces])
+    return np.r_[units, np.ones(inputs.layout.num_actions)]
 
 
 def _under_vecnormalize(attributes: dict[str, Any], looks_plain: bool | None) -> bool:
@@ -181,7 +199,7 @@ def _fits(wrapper: VecNormalize, shown: Array | None, inputs: Inputs) -> bool:
     normaliser = _normaliser_of(wrapper)
     if normaliser.size not in (inputs.frame_size, inputs.size):
         return False
-    newest, places = slice(-inputs.frame_size, None), flag_places(inputs.frame_size)
+    newest, places = slice(-inputs.frame_size, None), _units(inputs) == 1
     scaled = shown.reshape(len(shown), -1)[:, newest][:, places]
     flags = scaled * normaliser.deviation[newest][places] + normaliser.moments.mean.ravel()[newest][places]
     misfits = np.minimum(abs(flags), abs(flags - 1))
@@ -203,7 +221,7 @@ def _read_wrapper(file: Path) -> VecNormalize:
 
 def _moments_of(wrapper: VecNormalize) -> Any:
     if isinstance(wrapper.obs_rms, dict):
-        raise ValueError("its VecNormalize statistics are for a dict of observations")
+        raise ValueError(f"VecNormalize normalises its dict of observations; {_OWN_INPUTS}")
     return wrapper.obs_rms
 
 

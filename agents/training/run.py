@@ -30,6 +30,7 @@ from ..learners.function import FunctionLearner
 from ..learners.opponents import STAND_IN
 from ..learners.registry import learner_class, make_learner
 from ..learners.settings import BUILT_IN
+from ..networks.models import write_weights_beside
 from ..networks.run_files import FINAL_MODEL
 from ..registry import load
 from ..specs import file_and_member
@@ -367,6 +368,7 @@ class Run:
         if self.finished and (self.learner.finished or finished_steps(self.folder) != progress.steps):
             with self._writing():
                 write_atomically(self.folder / FINAL_MODEL, self.learner.model_file())
+                write_weights_beside(self.folder / FINAL_MODEL)
         if progress.curve:
             with self._writing():
                 write_curve(self.folder, progress.curve)

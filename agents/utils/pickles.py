@@ -42,6 +42,12 @@ RENAMED = {
     "scat_agents.learners.buffers": "scat_agents.learners.q_learning",
     "scat_agents.learners.table_ppo.minibatch": "scat_agents.learners.table_ppo.loss",
     "scat_agents.loading": "scat_agents.registry",
+    "scat_agents.networks.archives:_policy_in": "scat_agents.networks.agent:policy_in",
+    "scat_agents.networks.files:_policy_from": "scat_agents.networks.agent:_policy_from",
+    "scat_agents.networks.live:_same": "scat_agents.networks.serialization:copied",
+    "scat_agents.networks.recurrent_networks": "scat_agents.networks.recurrent_policy",
+    "scat_agents.networks.stateful": "scat_agents.networks.agent",
+    "scat_agents.networks.stored": "scat_agents.networks.agent",
     "scat_agents.networks.mlps:SparseLinear": "torch.nn:Linear",
     "scat_agents.scripted.changing": "scat_agents.scripted.styles",
     "scat_env.fronts.aec": "scat_env.envs.aec",
@@ -119,46 +125,32 @@ def agent_file(agent: Any, steps: int, rules: Rules) -> bytes:
     return content.getvalue()
 
 
-def _entries(file: Path) -> set[str]:
-    try:
-        with zipfile.ZipFile(file) as archive:
-            return set(archive.namelist())
-    except Exception:  # the reader of SB3's files reports the damage
-        return set()
-
-
-def is_agent_file(file: Path) -> bool:
-    return not _entries(file).isdisjoint((_AGENT, _WHY_NOT))
-
-
-def recorded_temperature(file: Path) -> Any:
-    """What an SB3 model file says that its agent samples at. None for most, which play the likeliest move."""
-    if _DETAILS not in _entries(file):
-        return None
-    with zipfile.ZipFile(file) as archive:
-        return (json.loads(archive.read(_DETAILS)).get("scat") or {}).get("temperature")
+def holds_pickled_agent(archive: zipfile.ZipFile) -> bool:
+    return not {_AGENT, _WHY_NOT}.isdisjoint(archive.namelist())
 
 
 def why_not_saved(file: Path) -> str | None:
     """None for a model file that does hold its agent."""
-    if _WHY_NOT not in _entries(file):
-        return None
     with zipfile.ZipFile(file) as archive:
-        return f"the agent could not be saved, as pickling it raised {archive.read(_WHY_NOT).decode()}"
+        return _why_not(archive)
 
 
-def load_agent_file(file: Path, name: str) -> Any:
-    """The agent that `agent_file` wrote, under this name. Raises ValueError if there is none to be had."""
-    if reason := why_not_saved(file):
-        raise ValueError(f"{file} holds no agent: {reason}")
+def _why_not(archive: zipfile.ZipFile) -> str | None:
+    if _WHY_NOT not in archive.namelist():
+        return None
+    return f"the agent could not be saved, as pickling it raised {archive.read(_WHY_NOT).decode()}"
+
+
+def pickled_agent(archive: zipfile.ZipFile, name: str) -> Any:
+    """The agent that `agent_file` wrote. Raises ValueError, with the file's `name`, if there is none."""
+    if reason := _why_not(archive):
+        raise ValueError(f"{name} holds no agent: {reason}")
     try:
-        with zipfile.ZipFile(file) as archive:
-            details = json.loads(archive.read(_DETAILS))
-            require_format("it", details["format"], PICKLED_AGENT_FORMAT)
-            agent, rules = unpickled(archive.read(_AGENT)), Rules(**details["rules"])
+        details = json.loads(archive.read(_DETAILS))
+        require_format("it", details["format"], PICKLED_AGENT_FORMAT)
+        agent, rules = unpickled(archive.read(_AGENT)), Rules(**details["rules"])
     except AGENT_FAULTS as error:
-        raise ValueError(f"{file} could not be read as an agent: {type(error).__name__}: {error}") from error
-    for attribute, value in (("name", name), ("trained_rules", rules)):
-        with contextlib.suppress(AttributeError):  # it may be read-only
-            setattr(agent, attribute, value)
+        raise ValueError(f"{name} could not be read as an agent: {type(error).__name__}: {error}") from error
+    with contextlib.suppress(AttributeError):  # it may be read-only
+        agent.trained_rules = rules
     return agent

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scat_env import Rules, ViewBatch
+from scat_env import NUM_ACTIONS, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.contracts import Promise
 
@@ -45,7 +45,6 @@ class AdaptiveAgent(LogitsAgent):
         observations = np.hstack([rows, positions], dtype=np.float32)
         if network := self.reader.compiled_network():
             return network.judge(observations).logits
-        from ..networks.reading import as_tensor, logits_and_values  # `SuitNetwork` has been edited
+        from ..networks.inference import logits_of  # its policy has been taken, and may have been changed
 
-        policy = self.policy
-        return logits_and_values(policy, as_tensor(policy, observations))[0].detach().numpy()
+        return logits_of(self.policy, observations, positions[:, -NUM_ACTIONS:] > 0, None, True, False)[0]

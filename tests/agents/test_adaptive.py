@@ -98,12 +98,13 @@ def test_it_knocks_less_against_a_rival_that_never_does(adaptive):
     assert knocks("greedy:knock_at=31") < 0.7 * knocks("expert")
 
 
-def test_it_can_say_what_it_learned_after_the_suit_network_is_edited(adaptive, monkeypatch):
+def test_it_can_say_what_it_learned_by_either_route(adaptive):
     seen = positions(Rules(episode="hand"), moves=5).observations()
     past = view_after("reckless", 5).observation("last-hand")[: -seen.shape[1]]
     compiled = adaptive.logits_with_past(past, seen)
-    monkeypatch.setattr("scat_agents.networks.compiled.network.STOCK_DIGEST", "another")
-    in_torch = load("adaptive").logits_with_past(past, seen)
+    taken = load("adaptive")
+    taken.policy.eval()
+    in_torch = taken.logits_with_past(past, seen)
     assert softmax(in_torch, axis=1) == pytest.approx(softmax(compiled, axis=1), abs=1e-4)
 
 

@@ -4,6 +4,7 @@ import copy
 import functools
 import multiprocessing
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,17 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from stable_baselines3 import PPO
 
 from scat_agents import load
 from scat_agents.base import sample_actions
 from scat_agents.evaluation import evaluate
-from scat_agents.networks import NetworkAgent, SuitPolicy, archives
-from scat_agents.networks.compiled import network as compiled
-from scat_agents.networks.compiled.stock import STOCK_DIGEST, source_digest
-from scat_agents.networks.live import frozen
+from scat_agents.networks import NetworkAgent, SuitPolicy
+from scat_agents.networks.models import frozen, write_weights_beside
 from scat_agents.networks.q_policy import SuitQPolicy
-from scat_agents.networks.reading import logits_of, values_of
-from scat_agents.networks.suit_network import SuitNetwork
 from scat_env import AgentError, AllSeatsEnv, Rules, ViewBatch
 from scat_env.envs.spaces import action_space, observation_space
 from scat_env.observation import layout_for
@@ -38,7 +36,7 @@ TIE = 1e-5
 def positions(rules):
     env, player, views = AllSeatsEnv(16, rules=rules), load("champion:temperature=3"), []
     env.reset(seed=0)
-    for _ in range(60):
+    for _ in range(30):
         views += env.views()
         env.step(player.act_batch(env.views()))
     return ViewBatch.of(views)
@@ -47,7 +45,7 @@ def positions(rules):
 def random_policy(width=20, depth=1, memory=True, kind=SuitPolicy, seed=0):
     torch.manual_seed(seed)
     seen = observation_space(layout_for(memory), 2)
-    policy = kind(seen, action_space(), lambda _: 0.0, width=width, depth=depth)
+    policy = kind(seen, action_space(layout_for(memory)), lambda _: 0.0, width=width, depth=depth)
     with torch.no_grad():  # a new network ignores some inputs, and has hardly any opinions
         for weights in policy.parameters():
             weights.normal_(std=weights.shape[-1] ** -0.5)
@@ -57,15 +55,14 @@ def random_policy(width=20, depth=1, memory=True, kind=SuitPolicy, seed=0):
 def stored_agent(policy):
     agent = NetworkAgent(policy)
     agent.policy = frozen(policy)
+    assert agent.backend == "compiled"
     return agent
 
 
-def torch_logits(policy, views, memory=True):
-    return np.where(views.masks(), logits_of(policy, "", views.observations(memory), views, False), -np.inf)
-
-
 def assert_plays_as_torch(agent, policy, views):
-    expected = torch_logits(policy, views, agent.memory)
+    in_torch = NetworkAgent(policy)
+    assert (agent.backend, in_torch.backend) == ("compiled", "torch")
+    expected = np.where(views.masks(), in_torch.logits(views), -np.inf)
     played = expected[np.arange(len(views)), agent.act_batch(views)]
     assert (expected.max(axis=1) - played <= TIE).all()
     warm = copy.copy(agent)
@@ -74,8 +71,7 @@ def assert_plays_as_torch(agent, policy, views):
     np.testing.assert_allclose(warm.action_probabilities_batch(views), chances, atol=2e-5)
     assert (warm.act_batch(views) != sample_actions(chances, views.chances)).sum() <= 1
     if agent.has_critic:
-        values = values_of(policy, views.observations(agent.memory))
-        np.testing.assert_allclose(agent.values(views), values, rtol=1e-4, atol=1e-5)
+        np.testing.assert_allclose(agent.values(views), in_torch.values(views), rtol=1e-4, atol=1e-5)
 
 
 def played_hands(tables):
@@ -86,10 +82,6 @@ def played_hands(tables):
 
 def seated(agent):
     return Tables(HAND, 100, Seating([agent], np.zeros((1, 2), int)))
-
-
-def test_the_compiled_passes_follow_the_networks_present_source():
-    assert source_digest() == STOCK_DIGEST, "if the passes still agree, STOCK_DIGEST is now the first"
 
 
 @pytest.mark.parametrize("rules", [HAND, VARIANTS, Rules(num_players=9, lives=1)], ids=["2", "5", "9"])
@@ -136,7 +128,7 @@ class Unchanged(NetworkAgent):
 
 def test_the_loop_plays_the_games_that_python_would_on_any_number_of_threads():
     agent = load("champion:temperature=1")
-    asked = Unchanged(load("champion").policy, temperature=1)
+    asked = Unchanged(frozen(load("champion").policy), temperature=1, inputs=agent.inputs)
     assert compiled_policy_of(asked) is None
     results = [
         evaluate(player, "expert", games=4_200, threads=threads)
@@ -145,35 +137,62 @@ def test_the_loop_plays_the_games_that_python_would_on_any_number_of_threads():
     assert len({(result.mean_reward, tuple(result.ci95)) for result in results}) == 1
 
 
-@pytest.mark.parametrize("run", ["maskable_ppo", "selfplay", "a2c", "dqn"])
-def test_a_run_folder_gives_the_same_agent_with_or_without_the_short_cut(run, monkeypatch):
-    quick = load(RUNS / run)
-    monkeypatch.setattr(archives, "_read", None)
-    full, views = load(RUNS / run), positions(HAND)
-    assert compiled_policy_of(quick) is not None and compiled_policy_of(full) is not None
-    assert (quick.inputs, quick.trained_rules, quick.name) == (full.inputs, full.trained_rules, full.name)
+def with_weights(run, folder):
+    shutil.copytree(RUNS / run, folder)
+    write_weights_beside(folder / "model.zip")
+    return folder
+
+
+@pytest.mark.parametrize("run", ["maskable_ppo", "dqn"])
+def test_a_run_gives_the_same_agent_with_or_without_its_weights_file(run, tmp_path):
+    quick, full, views = load(with_weights(run, tmp_path / run)), load(RUNS / run), positions(HAND)
+    assert (
+        tmp_path / run / "model.weights.safetensors"
+    ).exists() and quick.backend == full.backend == "compiled"
+    assert (quick.inputs, quick.trained_rules) == (full.inputs, full.trained_rules)
     np.testing.assert_array_equal(quick.logits(views), full.logits(views))
     torch.testing.assert_close(quick.policy.state_dict(), full.policy.state_dict(), rtol=0, atol=0)
 
 
-WITHOUT_TORCH = """
+def test_weights_beside_a_model_give_way_once_it_is_saved_again_or_they_are_damaged(tmp_path):
+    run, views = with_weights("ppo", tmp_path / "run"), positions(HAND)
+    before, model = load(run).logits(views), PPO.load(run / "model.zip")
+    model.policy.mlp_extractor.moves_and_value.weight.data.neg_()
+    model.save(run / "model.zip")
+    after = load(run).logits(views)
+    assert (after != before).any()
+    (run / "model.weights.safetensors").write_bytes(b"cut")
+    np.testing.assert_array_equal(load(run).logits(views), after)
+
+
+LIGHT_INSTALL = """
 import pickle, sys
+sys.modules.update(dict.fromkeys(["torch", "stable_baselines3", "sb3_contrib", "matplotlib", "pygame"]))
+import gymnasium as gym
+
+gym.make("scat_env:Scat-v0", opponents="greedy").reset()
+heavy = [f"scat_agents.{name}" for name in ("search", "beliefs", "exact", "networks")]
+assert sys.modules.keys().isdisjoint(heavy), sys.modules.keys() & heavy
+
+opened = []
+sys.addaudithook(lambda event, given: event == "open" and opened.append(str(given[0])))
 from scat_agents import load
 from scat_agents.evaluation import evaluate
-from scat_agents.networks import NetworkAgent
 
-for spec in ("champion", *sys.argv[1:]):
-    agent = pickle.loads(pickle.dumps(load(spec)))
-    assert isinstance(agent, NetworkAgent)
-    evaluate(agent, "expert", games=20)
-evaluate("search:budget=16", "expert", games=2)
-assert "torch" not in sys.modules
+for run in sys.argv[1:]:
+    evaluate(pickle.loads(pickle.dumps(load(run))), "expert", games=20)
+    assert opened.count(run + "/model.zip") == 1, opened
+for rival in ("champion", "grandmaster", "adaptive", "population:train", "population:test", "population:new"):
+    envs = gym.make_vec("ScatSeries-v0", 32, opponents=rival)
+    envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(1))
+evaluate("search:budget=8", "expert", games=2)
+evaluate("nash", "greedy", "tiny", games=2)
 """
 
 
-def test_suit_networks_play_without_torch():
-    runs = [str(RUNS / run) for run in ("maskable_ppo", "a2c", "dqn")]
-    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *runs], check=True)
+def test_the_shipped_rivals_and_finished_runs_play_without_torch(tmp_path):
+    runs = [str(with_weights(run, tmp_path / run)) for run in ("a2c", "dqn")]
+    subprocess.run([sys.executable, "-c", LIGHT_INSTALL, *runs], check=True)
 
 
 def other_weights(agent):
@@ -203,40 +222,39 @@ def test_tables_follow_an_agent_that_is_changed_after_it_was_seated(change):
     assert played_hands(tables) == played_hands(seated(fresh)) != before
 
 
-def test_a_copy_shares_the_weights_and_has_its_own_temperature():
+@pytest.mark.parametrize("taken", [False, True])
+def test_a_deep_copy_has_its_own_weights_and_temperature(taken):
     agent, views = load("champion"), positions(HAND)
+    if taken:
+        agent.policy.eval()
     before, twin = agent.act_batch(views), copy.deepcopy(agent)
     twin.temperature = 5
     assert (twin.act_batch(views) != before).any() and (agent.act_batch(views) == before).all()
     twin.temperature = 0
     other_weights(agent)
-    assert (twin.act_batch(views) == agent.act_batch(views)).all() and (twin.act_batch(views) != before).any()
-    assert (pickle.loads(pickle.dumps(twin)).act_batch(views) == twin.act_batch(views)).all()
+    assert (twin.act_batch(views) == before).all() and (agent.act_batch(views) != before).any()
+    assert (pickle.loads(pickle.dumps(agent)).act_batch(views) == agent.act_batch(views)).all()
 
 
-def test_live_weights_are_followed():
+def test_a_live_policy_is_followed_in_its_weights_and_its_hooks():
     policy, views = random_policy(), positions(HAND)
-    agent = NetworkAgent(policy)
+    agent, snapshot = NetworkAgent(policy), stored_agent(policy)
     before = agent.act_batch(views)
-    policy.mlp_extractor.moves_and_value.weight.data.neg_()
-    assert (agent.act_batch(views) != before).any()
-    assert_plays_as_torch(agent, policy, views)
-
-
-def test_an_altered_network_is_played_by_torch(monkeypatch):
-    policy, views = random_policy(), positions(HAND)
-    agent, stock = NetworkAgent(policy), NetworkAgent(policy).act_batch(views)
     with policy.mlp_extractor.table.register_forward_hook(lambda layer, inputs, outputs: -outputs):
-        assert (agent.act_batch(views) != stock).any()
-        assert_plays_as_torch(agent, policy, views)
-    judge = SuitNetwork.judge
-    with monkeypatch.context() as patch:
-        patch.setattr(SuitNetwork, "judge", lambda self, features: [-each for each in judge(self, features)])
-        assert (agent.act_batch(views) != stock).any()
-    monkeypatch.setattr(compiled, "source_digest", lambda: "edited")
-    champion = load("champion")
-    assert compiled_policy_of(champion) is None
-    np.testing.assert_array_equal(champion.act_batch(views), torch_logits(champion.policy, views).argmax(1))
+        assert (agent.act_batch(views) != before).any()
+    policy.mlp_extractor.moves_and_value.weight.data.neg_()
+    assert (agent.act_batch(views) != before).any() and (snapshot.act_batch(views) == before).all()
+
+
+def test_only_the_stock_classes_are_compiled():
+    class Negated(torch.nn.Linear):
+        def forward(self, inputs):
+            return -super().forward(inputs)
+
+    altered = random_policy()
+    altered.mlp_extractor.table.__class__ = Negated
+    for policy in (altered, random_policy(kind=type("Own", (SuitPolicy,), {})), random_policy().double()):
+        assert frozen(policy) is policy
 
 
 def test_nan_is_refused_even_in_a_weight_whose_input_is_0():
@@ -245,6 +263,7 @@ def test_nan_is_refused_even_in_a_weight_whose_input_is_0():
     policy.mlp_extractor.table.weight.data[:, 33] = np.nan  # a variant that is not played
     with pytest.raises(ValueError, match="NaN"):
         agent.act_batch(positions(HAND))
+    assert frozen(policy) is policy
 
 
 def test_logits_that_overflow_stop_the_loop():

@@ -1,8 +1,10 @@
 """`PolicyAgent`: any function from observations to logits."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from scipy.special import softmax
 
 from scat_agents import PolicyAgent, load
 from scat_agents.evaluation import evaluate
@@ -64,6 +66,40 @@ def test_it_is_shown_the_layout_that_it_was_trained_on(views, options):
     shown = []
     PolicyAgent(lambda seen: shown.append(seen) or flat(seen), **options).act_batch(views)
     assert shown[0].shape == (len(views), observation_size(views.rules.num_players, memory=False))
+
+
+def test_sorted_logits_play_as_the_sorted_env_would_play_them():
+    envs = gym.make_vec("ScatHand-v1", 16)
+    weights = np.random.default_rng(0).normal(size=(envs.single_observation_space.shape[0], 9))
+    best, warm = (PolicyAgent(lambda seen: seen @ weights, each, encoding="sorted") for each in (0, 1))
+    seen, info = envs.reset(seed=0)
+    for _ in range(12):
+        views, logits = envs.views(), np.where(info["action_mask"], seen @ weights, -np.inf)
+        assert best.act_batch(views).tolist() == views.actions(logits.argmax(1), "sorted").tolist()
+        chances = np.take_along_axis(warm.action_probabilities_batch(views), views.card_actions("sorted"), 1)
+        np.testing.assert_allclose(chances * info["action_mask"], softmax(logits, axis=1), atol=1e-9)
+        seen, *_, info = envs.step(logits.argmax(1))
+
+
+@pytest.mark.parametrize("temperature", [0, 0.5, 1])
+@pytest.mark.parametrize(("kind", "error"), [(torch.float32, 1e-6), (torch.bfloat16, 0.01)])
+def test_probabilities_are_played_as_probabilities(views, temperature, kind, error):
+    ending = PolicyAgent(lambda seen: torch.tensor(rising(seen)).softmax(1).to(kind), temperature)
+    expected = PolicyAgent(rising, temperature).action_probabilities_batch(views)
+    np.testing.assert_allclose(ending.action_probabilities_batch(views), expected, atol=error)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_its_modules_play_in_eval_mode_and_are_left_as_they_were(views, compiled):
+    layers = torch.nn.Linear(observation_size(2), 57), torch.nn.BatchNorm1d(57), torch.nn.Dropout()
+    network = torch.nn.Sequential(*layers)
+    layers[0].eval()
+    called = torch.compile(network, backend="eager") if compiled else network
+    agent = PolicyAgent(lambda seen: called(torch.from_numpy(seen)))
+    logits = agent.logits(views)
+    assert [layer.training for layer in layers] == [False, True, True] and not layers[1].num_batches_tracked
+    network.eval()
+    np.testing.assert_array_equal(logits, agent.logits(views))
 
 
 @pytest.mark.parametrize("temperature", [0, 1])

@@ -7,8 +7,7 @@ import pytest
 
 from scat_agents import load
 from scat_agents.evaluation import evaluate
-from scat_agents.zoo.members import FAMILIES, TEST_FAMILIES, TRAINING_FAMILIES
-from scat_agents.zoo.populations import MEMBERS
+from scat_agents.zoo.populations import FAMILIES, MEMBERS, TEST_FAMILIES, TRAINING_FAMILIES
 from scat_env import KNOCK, Game, Rules, score
 from scat_env.runtime.seating import compiled_policy_of
 

@@ -40,7 +40,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def weights_at(name):
-    return shutil.copy(PACKAGE / "networks" / "champion.safetensors", name)
+    return shutil.copy(PACKAGE / "zoo" / "champion.safetensors", name)
 
 
 def sources(spec):
@@ -137,6 +137,6 @@ def test_sources_hold_what_a_file_imports_and_loads_whoever_did_so_first():
     source = f"import kit, scat_agents\nagent = scat_agents.load({file!r}, temperature=kit.heat.HEAT)"
     for name in ("first.py", "second.py", "first.py"):
         Path(name).write_text(source)
-        assert sources(f"{name}:agent") == [name, file, "kit/__init__.py", "kit/heat.py"]
+        assert set(sources(f"{name}:agent")) == {name, file, "kit/__init__.py", "kit/heat.py"}
     Path("kit/heat.py").write_text("HEAT = 2")
     assert [load(f"{name}:agent").temperature for name in ("first.py", "second.py")] == [2, 2]

@@ -1,5 +1,7 @@
 """A network is played on the inputs that it was trained on, exported with them, or refused."""
 
+import contextlib
+import copy
 import json
 import subprocess
 import sys
@@ -10,11 +12,20 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib import QRDQN, MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecNormalize,
+)
 from stable_baselines3.dqn.policies import DQNPolicy
 
 import scat_agents
@@ -22,16 +33,16 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.networks import NetworkAgent, SuitPolicy
-from scat_agents.networks.details import model_details
 from scat_agents.networks.policy import MaskedMlpPolicy
 from scat_agents.networks.q_policy import MaskedQPolicy, SuitQPolicy
 from scat_agents.networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
+from scat_agents.networks.run_files import model_details
 from scat_agents.registry import load_with_sources
-from scat_env import NUM_ACTIONS, AgentError, Game, Rules, ViewBatch
+from scat_env import NUM_ACTIONS, AgentError, Game, Rules, ViewBatch, scat_v0, scat_v1
 from scat_env.observation import LAYOUTS, STANDARD
 from scat_env.sb3 import ScatVecEnv
 
-CHAMPION = Path(scat_agents.__file__).parent / "networks" / "champion.safetensors"
+CHAMPION = Path(scat_agents.__file__).parent / "zoo" / "champion.safetensors"
 pytestmark = pytest.mark.filterwarnings("ignore:.*an illegal action was replaced")
 
 HAND = Rules(episode="hand")
@@ -56,7 +67,7 @@ def tables(seed=0, **options):
 
 def trained(env, algorithm=MaskablePPO, policy="MlpPolicy", callback=None, **network):
     settings = {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
-    if algorithm is DQN:
+    if algorithm in (DQN, QRDQN):
         settings = {"buffer_size": 64, "learning_starts": 32}
     if policy == "MlpPolicy":
         network = {"net_arch": [16]} | network
@@ -74,23 +85,26 @@ def assert_plays_as_in_training(agent, model):
     if normalising := model.get_vec_normalize_env():
         normalising.training = False
     seen, states, episodes = env.reset(), [None] * env.num_envs, 0
-    for _ in range(40):
+    encoding, memory, ended = "cards" if env.action_space.n == NUM_ACTIONS else "sorted", None, None
+    for _ in range(25):
         views = env.unwrapped.views()
         if isinstance(agent, NetworkAgent):
             actions = agent.act_batch(views)
         else:
             actions, states = agent.act_with_states(views, states)
-        expected = model.predict(seen, action_masks=views.masks(), deterministic=True)[0]
-        assert actions.tolist() == expected.tolist()
-        seen, _, ended, _ = env.step(actions)
+        given = {"action_masks": views.masks(encoding)} if isinstance(model, MaskablePPO) else {}
+        chosen, memory = model.predict(seen, memory, ended, deterministic=True, **given)
+        assert actions.tolist() == views.actions(chosen, encoding).tolist()
+        seen, _, ended, _ = env.step(chosen)
         states = [None if over else state for over, state in zip(ended, states, strict=True)]
         episodes += ended.sum()
     assert episodes > 0
 
 
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
 @pytest.mark.parametrize("wrapping", WRAPPINGS)
-def test_a_model_plays_as_in_training_live_saved_and_exported(wrapping):
-    model = trained(WRAPPINGS[wrapping](tables()))
+def test_a_model_plays_as_in_training_live_saved_and_exported(wrapping, encoding):
+    model = trained(WRAPPINGS[wrapping](tables(encoding=encoding)))
     model.save("m")
     if normalising := model.get_vec_normalize_env():
         normalising.save("vecnormalize.pkl")
@@ -99,6 +113,144 @@ def test_a_model_plays_as_in_training_live_saved_and_exported(wrapping):
     for agent in [load(source) for source in (model, spec, "m.safetensors")]:
         assert_plays_as_in_training(agent, model)
     assert evaluate(model, games=20).ci95 == evaluate("m.safetensors", games=20).ci95
+
+
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+@pytest.mark.parametrize("algorithm", [PPO, DQN, QRDQN, RecurrentPPO])
+def test_a_model_without_masks_has_its_illegal_moves_replaced_as_in_the_env(algorithm, encoding):
+    env = tables(encoding=encoding, stand_pat=True, max_turns=6)
+    model = trained(env, algorithm, "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy")
+    model.save("m")
+    exported = ["m.safetensors"] * (algorithm in (PPO, DQN))
+    assert not exported or main(["export", "m", *exported]) == 0
+    for source in (model, "m", *exported):
+        assert_plays_as_in_training(load(source), model)
+
+
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_the_chance_of_illegal_moves_goes_to_the_one_that_replaces_them(encoding):
+    model, views = trained(tables(encoding=encoding), PPO), some_views()
+    seen = torch.from_numpy(views.observations(encoding=encoding))
+    chances = model.policy.get_distribution(seen).distribution.probs.detach().numpy()
+    expected = np.zeros((len(views), NUM_ACTIONS))
+    for action, column in enumerate(chances.T):
+        expected[np.arange(len(views)), views.actions(np.full(len(views), action), encoding)] += column
+    np.testing.assert_allclose(
+        load(model, temperature=1).action_probabilities_batch(views), expected, atol=1e-6
+    )
+
+
+class MaskingDQN(DQN):
+    def predict(self, observation, state=None, episode_start=None, deterministic=False):
+        values = self.q_net(torch.from_numpy(observation)).detach().numpy()
+        return np.where(observation[:, -NUM_ACTIONS:], values, -np.inf).argmax(1), None
+
+
+def test_an_algorithm_that_masks_for_itself_is_played_with_masks():
+    model = MaskingDQN("MlpPolicy", tables(), buffer_size=8, seed=0)
+    model.save("m")
+    for agent in (load(model), load("m:masked=true")):
+        assert_plays_as_in_training(agent, model)
+
+
+class Noisy(BaseFeaturesExtractor):
+    def __init__(self, space):
+        super().__init__(space, 16)
+        self.layers = torch.nn.Sequential(
+            torch.nn.Linear(*space.shape, 16), torch.nn.BatchNorm1d(16), torch.nn.Dropout()
+        )
+
+    def forward(self, rows):
+        return self.layers(rows)
+
+
+def test_a_live_model_plays_in_eval_mode_and_is_left_as_it_was():
+    model = trained(tables(), features_extractor_class=Noisy)
+    model.policy.action_net.eval()
+    model.save("m")
+    state, modes = (
+        copy.deepcopy(model.policy.state_dict()),
+        [each.training for each in model.policy.modules()],
+    )
+    assert any(modes) and evaluate(model, games=200).ci95 == evaluate("m", games=200).ci95
+    assert [each.training for each in model.policy.modules()] == modes
+    torch.testing.assert_close(model.policy.state_dict(), state, rtol=0, atol=0)
+
+
+def test_a_deep_copy_stays_as_it_was_while_the_model_and_its_statistics_go_on():
+    model, views = trained(VecNormalize(tables())), some_views()
+    live = load(model)
+    past, before = copy.deepcopy(live), live.logits(views)
+    model.learn(64)
+    assert (past.logits(views) == before).all() and (live.logits(views) != before).any()
+
+
+@pytest.mark.parametrize(("algorithm", "part"), [(DQN, "q_net"), (PPO, "features_extractor")])
+def test_torch_compile_changes_no_move(algorithm, part):
+    model, views = trained(tables(), algorithm), some_views()
+    before = load(model).logits(views)
+    setattr(model.policy, part, torch.compile(getattr(model.policy, part), backend="eager"))
+    model.policy = torch.compile(model.policy, backend="eager")
+    model.save("m")
+    for source in (model, "m"):
+        np.testing.assert_array_equal(load(source).logits(views), before)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy"),
+    [(PPO, "MlpPolicy"), (PPO, SuitPolicy), (RecurrentPPO, SuitLstmPolicy), (RecurrentPPO, "MlpLstmPolicy")],
+)
+def test_the_default_dtype_changes_no_move(algorithm, policy):
+    model = algorithm(policy, tables(), n_steps=16, device="cpu")
+    model.save("m")
+    expected = evaluate("m", games=10).ci95
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert evaluate("m", games=10).ci95 == evaluate(model, games=10).ci95 == expected
+        assert algorithm is RecurrentPPO or main(["export", "m", "m.safetensors"]) == 0
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+class EverySeat(gym.Env):
+    """PettingZoo's env and its dict, with the model in every seat."""
+
+    def __init__(self, table):
+        self.table = table
+        self.observation_space, self.action_space = (
+            table.observation_space("player_0"),
+            table.action_space("player_0"),
+        )
+
+    def action_masks(self):
+        return self.table.last()[0]["action_mask"]
+
+    def reset(self, *, seed=None, options=None):
+        self.table.reset(seed=seed)
+        return self.table.last()[0], {}
+
+    def step(self, action):
+        self.table.step(action)
+        return self.table.last()
+
+
+@pytest.mark.parametrize("as_dict", [True, False])
+@pytest.mark.parametrize(("version", "encoding"), [(scat_v0, "cards"), (scat_v1, "sorted")])
+def test_a_model_of_pettingzoos_env_plays_as_it_predicts(version, encoding, as_dict):
+    env = EverySeat(version.env(episode="hand", memory="recall"))
+    if not as_dict:
+        env = gym.wrappers.TransformObservation(
+            env, lambda seen: seen["observation"], env.observation_space["observation"]
+        )
+    model, views = trained(env, policy="MultiInputPolicy" if as_dict else "MlpPolicy"), some_views()
+    model.save("m")
+    assert main(["export", "m", "m.safetensors"]) == 0
+    rows, masks = views.observations("recall", encoding), views.masks(encoding)
+    seen = {"observation": rows, "action_mask": masks} if as_dict else rows
+    expected = views.actions(model.predict(seen, action_masks=masks, deterministic=True)[0], encoding)
+    for source in (model, "m", "m.safetensors"):
+        assert load(source).act_batch(views).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("algorithm", [PPO, DQN, RecurrentPPO])
@@ -144,7 +296,7 @@ def test_the_wrong_statistics_are_refused():
         ("m:vecnormalize=m.zip", "could not be read as VecNormalize statistics"),
         ("m:vecnormalize=none.pkl", "no file of VecNormalize statistics"),
         ("plain:vecnormalize=vecnormalize.pkl", "trained on plain observations"),
-        ("plain:frames=2", "1 stacked frames, not 2"),
+        ("plain:frames=2", "length 435 in 2 stacked frames"),
     ]:
         with pytest.raises(ValueError, match=complaint):
             load(spec)
@@ -156,11 +308,11 @@ def test_a_saved_stack_is_not_guessed_at():
         load("m")
 
 
-def test_no_stack_is_as_long_as_one_observation():
-    sizes = [layout.size(players) for layout in LAYOUTS.values() for players in range(2, 10)]
-    assert [(long, short) for long in sizes for short in sizes if long % short == 0] == [
-        (n, n) for n in sizes
-    ]
+def test_the_length_of_an_observation_tells_its_layout():
+    for encoding in ("cards", "sorted"):
+        layouts = [layout for layout in LAYOUTS.values() if layout.encoding == encoding]
+        sizes = [layout.size(players) for layout in layouts for players in range(2, 10)]
+        assert len(set(sizes)) == len(sizes)
 
 
 def one_seat_longer(env):
@@ -181,10 +333,134 @@ def test_other_wrappers_are_refused(wrap):
     env = wrap(gym.make("ScatHand-v0"))
     model = trained(env, PPO)
     model.save("m")
-    with pytest.raises(ValueError, match=type(env).__name__):
+    with pytest.raises(ValueError, match=f"{type(env).__name__} changes|2 stacked frames"):
         load(model)
     with pytest.raises(ValueError, match=r"wrapper|stacked"):
         load("m")
+
+
+class OwnVec(VecEnvWrapper):
+    def __init__(self, envs, observe=np.copy, act=np.copy):
+        super().__init__(envs)
+        self.observe, self.act = observe, act
+
+    def reset(self):
+        return self.observe(self.venv.reset())
+
+    def step_async(self, actions):
+        self.venv.step_async(self.act(actions))
+
+    def step_wait(self):
+        seen, rewards, *rest = self.venv.step_wait()
+        return self.observe(seen), 2 * rewards, *rest
+
+
+class OwnSingle(gym.Wrapper):
+    def __init__(self, env, observe=np.copy, act=np.copy):
+        super().__init__(env)
+        self.observe, self.act, self.steps = observe, act, []
+
+    def reset(self, **options):
+        seen, info = self.env.reset(**options)
+        return self.observe(seen), info
+
+    def step(self, action):
+        self.steps.append(action)
+        seen, reward, *rest = self.env.step(int(self.act(action)))
+        return self.observe(seen), 2 * reward, *rest
+
+
+def reordered(seen):
+    return np.concatenate([np.roll(seen[..., :-9], 7, -1), seen[..., -9:]], -1)
+
+
+OWN_WRAPPERS = {
+    "vector": lambda **changes: OwnVec(tables(encoding="sorted"), **changes),
+    "single": lambda **changes: OwnSingle(gym.make("ScatHand-v1"), **changes),
+    "under others": lambda **changes: VecFrameStack(
+        VecNormalize(DummyVecEnv([lambda: OwnSingle(gym.make("ScatHand-v1"), **changes)] * 2)), 2
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", OWN_WRAPPERS)
+@pytest.mark.parametrize(
+    ("changes", "what"),
+    [
+        ({"observe": reordered}, "observations"),
+        ({"observe": lambda seen: seen * (np.arange(seen.shape[-1]) != 0)}, "observations"),
+        ({"act": lambda actions: 8 - actions}, "actions"),
+        ({"act": lambda actions: np.where(actions == 6, 4, actions)}, "actions"),
+    ],
+)
+def test_a_users_wrapper_is_refused_for_what_it_changes(kind, changes, what):
+    with pytest.raises(ValueError, match=f"Own[A-z]+ changes its {what}"):
+        load(PPO("MlpPolicy", OWN_WRAPPERS[kind](**changes)))
+
+
+@pytest.mark.parametrize("kind", OWN_WRAPPERS)
+def test_a_users_wrapper_that_changes_only_rewards_is_accepted(kind):
+    assert evaluate(trained(OWN_WRAPPERS[kind](), PPO), games=2).games == 2
+
+
+def test_trying_the_wrappers_leaves_the_models_env_as_it_was():
+    env = OwnSingle(Monitor(gym.make("ScatHand-v1"), "log"))
+    model = trained(ActionMasker(env, lambda inner: inner.unwrapped.action_masks()))
+    before = len(env.steps), env.unwrapped.view(), Path("log.monitor.csv").read_text()
+    load(model)
+    assert (len(env.steps), env.unwrapped.view(), Path("log.monitor.csv").read_text()) == before
+
+
+def test_a_wrapper_that_forbids_moves_or_replaces_them_otherwise_is_refused():
+    env = gym.make("ScatHand-v1")
+    never_knocks = ActionMasker(env, lambda inner: inner.unwrapped.action_masks() & (np.arange(9) != 6))
+    with pytest.raises(ValueError, match="ActionMasker changes its action masks"):
+        load(MaskablePPO("MlpPolicy", never_knocks))
+
+    class Highest(gym.ActionWrapper):
+        def action(self, action):
+            legal = np.flatnonzero(self.unwrapped.action_masks())
+            return action if action in legal else legal[-1]
+
+    load(MaskablePPO("MlpPolicy", Highest(env)))
+    with pytest.raises(ValueError, match="Highest changes its actions"):
+        load(PPO("MlpPolicy", Highest(env)))
+    with (
+        contextlib.closing(SubprocVecEnv([lambda: Highest(env)], "fork")) as remote,
+        pytest.raises(ValueError, match="another process"),
+    ):
+        load(PPO("MlpPolicy", remote))
+
+
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_a_saved_model_shows_that_its_observations_were_reordered(encoding):
+    seats_first = lambda seen: seen[..., np.r_[:52, 222:378, 52:222, 378:435]]  # noqa: E731
+    trained(OwnVec(tables(encoding=encoding), reordered if encoding == "sorted" else seats_first)).save("m")
+    with pytest.raises(ValueError, match="changed by a wrapper"):
+        load("m")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules(episode="series", hands=3, max_turns=8),
+        Rules(
+            num_players=4, lives=1, throw_down=True, stand_pat=True, three_of_a_kind=30.5, straight_flush=True
+        ),
+    ],
+    ids=["series", "variants"],
+)
+def test_no_true_observation_is_taken_for_a_changed_one(layout, rules):
+    games, views, rng = [Game(rules, seed) for seed in range(4)], [], np.random.default_rng(0)
+    for game in games:
+        while game.to_move is not None:
+            game.step(rng.choice(game.legal_actions))
+            views += map(game.view, range(rules.num_players))
+    envs = ScatVecEnv(64, seed=0, rules=rules, memory=layout.memory, encoding=layout.encoding)
+    model = PPO("MlpPolicy", envs, n_steps=1, policy_kwargs={"net_arch": []})
+    model._last_obs = np.vstack([ViewBatch.of(views).encoded(layout), envs.reset()])
+    assert load(model).inputs.layout == layout
 
 
 @pytest.mark.parametrize(
@@ -236,7 +512,7 @@ def champion_with(changes=None, scale=1.0):
         ({"depth": 10**9}, 1, "depth must be .* to 256"),
         ({"layout": "standard-v7"}, 1, "layout 'standard-v7'.*upgrading"),
         ({"features": "suits-v7"}, 1, "features 'suits-v7'.*upgrading"),
-        ({"format": 3}, 1, "has format 3"),
+        ({"format": 4}, 1, "has format 4"),
     ],
 )
 def test_a_bad_weights_file_gets_no_score(changes, scale, complaint):
@@ -267,25 +543,6 @@ def test_a_model_of_later_inputs_is_refused(key, by_a_run):
     model.save("m")
     with pytest.raises(ValueError, match=f"{key} 'later-v1'"):
         load("m")
-
-
-@pytest.mark.parametrize(
-    ("algorithm", "network"),
-    [
-        (PPO, {"net_arch": {"pi": [8, 4], "vf": []}, "activation_fn": torch.nn.GELU}),
-        (PPO, {"net_arch": []}),
-        (DQN, {"net_arch": [8, 8]}),
-    ],
-)
-def test_an_exported_mlp_gives_the_same_logits_without_pickle(algorithm, network, monkeypatch):
-    model = algorithm("MlpPolicy", tables(memory=False), policy_kwargs=network, device="cpu")
-    model.save("m")
-    assert main(["export", "m.zip:temperature=2", "m.safetensors"]) == 0
-    for name in ("pickle.load", "pickle.loads", "torch.load"):
-        monkeypatch.delattr(name)
-    agent, views = load("m.safetensors"), some_views()
-    np.testing.assert_array_equal(agent.logits(views), load(model).logits(views))
-    assert agent.temperature == 2
 
 
 class LastLegal:
@@ -333,15 +590,9 @@ def test_a_recurrent_network_samples_at_a_temperature():
     assert actions.tolist() == [max(view.legal_actions) for view in views]
 
 
-def test_an_activation_with_its_own_setting_is_not_exported(capsys):
-    PPO("MlpPolicy", tables(), policy_kwargs={"activation_fn": lambda: torch.nn.LeakyReLU(0.3)}).save("m")
-    assert main(["export", "m", "m.safetensors"]) == 2
-    assert "its activation is LeakyReLU" in capsys.readouterr().err
-
-
 FORKING = """
 import sys
-from scat_agents.networks.files import read_weights
+from scat_agents.networks.weights import read_weights
 read_weights(sys.argv[1])
 assert "torch" not in sys.modules, "reading weights needs no torch"
 

@@ -1,6 +1,5 @@
 """Agents that users write: their files, their copies and their faults."""
 
-import copy
 import pickle
 import shutil
 import subprocess
@@ -95,11 +94,6 @@ def test_few_copies_of_a_bot_are_alive_at_once():
 
     evaluate(Large(), games=600)
     assert max(counts) <= 64
-
-
-def test_a_copy_of_a_network_shares_its_weights():
-    champion = load("champion")
-    assert copy.deepcopy(champion).policy is champion.policy
 
 
 def test_a_batched_agent_goes_by_its_class():

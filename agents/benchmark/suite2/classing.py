@@ -12,9 +12,8 @@ from scat_env import NUM_ACTIONS, Game, ViewBatch
 from scat_env.observation import layout_for
 
 from ...logits import PolicyAgent
-from ...networks.agent import NetworkAgent
+from ...networks.agent import NetworkAgent, agent_from_weights
 from ...networks.exports import weights_of
-from ...networks.files import agent_from_weights
 from ...networks.inputs import Inputs
 from ...networks.weights import MixedWeights, Mlp, Weights, networks_in, with_changes
 from .tasks import PLAIN_DEPTH, PLAIN_WIDTH, Task
@@ -79,7 +78,7 @@ def _plain_layers(module: nn.Module, task: Task) -> Weights | None:
     """Its first linear layers that have the plain MLP's shapes, in order."""
     network, inputs = Mlp("relu", _HIDDEN, None), _inputs(task)
     layers = (layer for layer in module.modules() if isinstance(layer, nn.Linear))
-    names, arrays = iter(network.shapes(inputs.size)), {}
+    names, arrays = iter(network.shapes(inputs)), {}
     for shape in zip([*_HIDDEN, NUM_ACTIONS], [inputs.size, *_HIDDEN], strict=True):
         layer = next((layer for layer in layers if layer.weight.shape == shape), None)
         if layer is None or layer.bias is None:

@@ -10,7 +10,7 @@ from typing import Any
 from scat_env import Rules
 from scat_env.observation import layout_for
 
-from ...networks.files import agent_from_weights
+from ...networks.agent import agent_from_weights
 from ...networks.weights import networks_in, read_weights
 from ...utils.jobs import JsonObject
 from .classing import is_plain

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from scat_env.arrays import Array
-from scat_env.surface import count_bits, rule, shared_rule
+from scat_env.surface import count_bits, shared_rule
 
 from ..features.pointers import POINTER, Pointer, as_vector, at, keep_apart, splat
 
@@ -179,16 +179,10 @@ def list_columns_in_use(out: Pointer, matrix: Pointer, step: int, rows: int, col
     keep_apart()
     count = 0
     for column in range(0, columns, LANES):
-        count += list_lanes_in_use(at(out, count), matrix, step, rows, column, min(columns - column, LANES))
+        lanes = _lanes_in_use(at(matrix, column), step, rows) & (1 << min(columns - column, LANES)) - 1
+        _shift_places(at(out, count), at(_MEMBERS, lanes * LANES), column)
+        count += count_bits(lanes)
     return count
-
-
-@rule
-def list_lanes_in_use(out: Pointer, matrix: Pointer, step: int, rows: int, column: int, columns: int) -> int:
-    """The same for up to LANES columns from `column` on."""
-    lanes = _lanes_in_use(at(matrix, column), step, rows) & (1 << columns) - 1
-    _shift_places(out, at(_MEMBERS, lanes * LANES), column)
-    return count_bits(lanes)
 
 
 @intrinsic
@@ -202,14 +196,6 @@ def add_vectors(typing: Any, out: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def subtract_vectors(typing: Any, out: Any, first: Any, second: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _store(builder, builder.fsub(_load(builder, args[1]), _load(builder, args[2])), args[0])
-
-    return types.void(POINTER, POINTER, POINTER), emit
-
-
-@intrinsic
 def replace_positive(typing: Any, out: Any, source: Any) -> Any:
     """For LANES numbers, `out = source if out > 0 else 0`."""
 
@@ -218,25 +204,3 @@ def replace_positive(typing: Any, out: Any, source: Any) -> Any:
         _store(builder, builder.select(positive, _load(builder, args[1]), _ZEROS), args[0])
 
     return types.void(POINTER, POINTER), emit
-
-
-@intrinsic
-def transpose_square(typing: Any, out: Any, out_step: Any, source: Any, source_step: Any) -> Any:
-    """LANES rows of LANES numbers."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def row_of(first: Any, step: Any, row: int) -> Any:
-            return builder.gep(first, [builder.mul(step, _WORD(row))])
-
-        rows, half = [_load(builder, row_of(args[2], args[3], row)) for row in range(LANES)], LANES // 2
-        riffles = [[start + lane // 2 + lane % 2 * LANES for lane in range(LANES)] for start in (0, half)]
-        for _ in range(LANES.bit_length() - 1):
-            rows = [
-                builder.shuffle_vector(upper, lower, ir.Constant(_PLACES, riffle))
-                for upper, lower in zip(rows[:half], rows[half:], strict=True)
-                for riffle in riffles
-            ]
-        for place, row in enumerate(rows):
-            _store(builder, row, row_of(args[0], args[1], place))
-
-    return types.void(POINTER, types.int64, POINTER, types.int64), emit

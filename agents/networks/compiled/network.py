@@ -1,21 +1,37 @@
-"""A suit network's weights, ready to play and to judge without torch."""
+"""A suit network's weights, ready to judge positions and to choose moves in the engine's loop."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from scat_env.arrays import Array
-from scat_env.cards import NUM_ACTIONS
+from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 from scat_env.rules import MAX_PLAYERS
-from scat_env.surface import CompiledPolicy, make_block_policy
+from scat_env.surface import (
+    ALL_CARDS,
+    CompiledPolicy,
+    SeatView,
+    as_int,
+    count_bits,
+    encode,
+    lowest_bit,
+    make_block_policy,
+    rule,
+    stack_array,
+    without_lowest,
+)
 
 from ..features import feature_rows, table_shape
-from .forward import BLOCK_SIZE, judge_rows, work_step
-from .packing import FIRST_WEIGHT, MAX_DEPTH, MAX_WIDTH, PLAN, Packing, aligned_zeros, packing_for
-from .playing import choose, rows_on_stack
-from .stock import STOCK_DIGEST, source_digest
+from ..features.pointers import at
+from ..features.position import ACTIONS, LONGEST_VECTOR, describe_position
+from .forward import BLOCK_SIZE, Block, cell, forward, judge_rows, logit, work_step
+from .matrices import TILE_ROWS
+from .packing import FIRST_WEIGHT, MAX_DEPTH, MAX_WIDTH, PLAN, Packing, aligned_zeros, packing_for, plan_of
 
+STACK_ROOM = 48 * 1024  # in numbers: 192 KiB, which any thread's stack holds
+NO_ACTION = -1
 REWARD_PER_LOGIT = 0.1  # in a Q-network: the suit network starts with opinions that are sized as logits
 _ROWS_IN_CACHE = 512
 
@@ -24,12 +40,13 @@ class SuitWeights(NamedTuple):
     arrays: Mapping[str, Array]  # named as in `SuitNetwork.state_dict`
     dueling: bool  # they are a Q-network's
 
-
-def suit_weights(state: Mapping[str, Array], dueling: bool = False) -> SuitWeights:
-    """From the `state_dict` of a `SuitPolicy`, or of a `SuitQPolicy`."""
-    prefix = "q_net.q_net.0.network." if dueling else "mlp_extractor."
-    played = (name for name in state if not (dueling and name.startswith("q_net_target.")))
-    return SuitWeights({name.removeprefix(prefix): state[name] for name in played}, dueling)
+    @property
+    def packing(self) -> Packing | None:
+        """None unless these are float32 weights of the stock network, at a size that a config allows."""
+        width = len(self.arrays.get("table.weight", ()))
+        shape = width, sum(name.endswith(".bias") for name in self.arrays), "habits.weight" in self.arrays
+        fits = 4 <= width <= MAX_WIDTH and shape[1] <= MAX_DEPTH and packing_for(*shape).fits(self.arrays)
+        return packing_for(*shape) if fits else None
 
 
 class Judgement(NamedTuple):
@@ -80,14 +97,73 @@ class CompiledNetwork:
 
 
 def compile_network(weights: SuitWeights | None) -> CompiledNetwork | None:
-    """None unless these are finite float32 weights of the stock network, at a size that a config allows."""
-    if weights is None or "table.weight" not in weights.arrays or source_digest() != STOCK_DIGEST:
+    """None if the weights have no `packing`, or are not finite."""
+    if weights is None or (packing := weights.packing) is None:
         return None
-    arrays = weights.arrays
-    width, depth = len(arrays["table.weight"]), sum(name.endswith(".bias") for name in arrays)
-    shape = width, depth, "habits.weight" in arrays
-    if not 4 <= width <= MAX_WIDTH or depth > MAX_DEPTH or not packing_for(*shape).fits(arrays):
-        return None
-    network = CompiledNetwork(packing_for(*shape), weights)
+    network = CompiledNetwork(packing, weights)
     # A weight is skipped where its input is 0, so a NaN might otherwise pass unseen.
     return network if np.isfinite(network.weights[FIRST_WEIGHT:]).all() else None
+
+
+@rule
+def rows_on_stack(features_at: int, players: int) -> int:
+    """How many rows of working memory fit, in whole tiles."""
+    return min(STACK_ROOM // work_step(features_at, players) // TILE_ROWS * TILE_ROWS, BLOCK_SIZE)
+
+
+@rule
+def _pick(block: Block, row: int, temperature: float, chance: float) -> int:
+    """The first of the likeliest actions, or one drawn as `sample_actions` draws it."""
+    actions = cell(block, row, plan_of(block.weights).features_at + ACTIONS)
+    best, highest = NO_ACTION, -math.inf
+    for choice in range(MAX_CHOICES):
+        if actions[choice] != NUM_ACTIONS:
+            score = logit(block, row, choice)
+            if not math.isfinite(score):
+                return NO_ACTION
+            if score > highest:
+                best, highest = int(actions[choice]), score
+    if temperature == 0:
+        return best
+    total = running = 0.0
+    for choice in range(MAX_CHOICES):
+        if actions[choice] != NUM_ACTIONS:
+            total += math.exp((logit(block, row, choice) - highest) / temperature)
+    for choice in range(MAX_CHOICES):
+        if actions[choice] != NUM_ACTIONS:
+            running += math.exp((logit(block, row, choice) - highest) / temperature)
+            if running > chance * total:
+                return int(actions[choice])
+    return best
+
+
+@rule
+def choose(views: Array, parameters: Array, weights: Array, actions: Array) -> None:
+    """The parameters are the temperature and the `memory` option. NO_ACTION hands the views to Python."""
+    plan, players, memory = (
+        plan_of(at(weights, 0)),
+        as_int(views[0].public.rules.num_players),
+        parameters[1] != 0,
+    )
+    work, observation = at(stack_array(STACK_ROOM, np.float32), 0), stack_array(LONGEST_VECTOR, np.float32)
+    step, room = work_step(plan.features_at, players), rows_on_stack(plan.features_at, players)
+    moving = discarding = 0  # sets of places among the views
+    for place in range(len(views)):
+        legal = views[place].legal
+        actions[place] = NO_ACTION if plan.withdrawn or not legal else lowest_bit(legal)
+        if count_bits(legal) > 1 and not plan.withdrawn:
+            moving |= (legal & ALL_CARDS == 0) << place
+            discarding |= (legal & ALL_CARDS != 0) << place
+    while moving | discarding:
+        waiting = rest = moving if moving else discarding
+        block = Block(at(weights, 0), work, step, min(count_bits(waiting), room), players, moving != 0)
+        for row in range(block.rows):
+            view, rest = views[lowest_bit(rest)], without_lowest(rest)
+            seen = SeatView(view.public, view.seat, view.hand, view.legal)
+            encode(seen, memory, observation)
+            describe_position(cell(block, row, plan.features_at), observation, players, memory)
+        forward(block)
+        moving, discarding = (rest, discarding) if moving else (moving, rest)
+        for row in range(block.rows):
+            place, waiting = lowest_bit(waiting), without_lowest(waiting)
+            actions[place] = _pick(block, row, parameters[0], views[place].chance)

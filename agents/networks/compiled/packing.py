@@ -113,6 +113,13 @@ def _layers(width: int, depth: int, habits: bool) -> Iterator[_Layer]:
         yield _Layer(f"deeper.{place}", width, width)
 
 
+def suit_shapes(width: int, depth: int, habits: bool) -> dict[str, tuple[int, ...]]:
+    """The shape of each array in `SuitNetwork.state_dict`."""
+    layers = (layer for layer in _layers(width, depth, habits) if habits or layer.name != "habits")
+    weights = {f"{layer.name}.weight": (layer.outputs, layer.inputs) for layer in layers}
+    return {**weights, **{f"deeper.{place}.bias": (width,) for place in range(depth)}}
+
+
 def _column_counts(width: int, narrow: int, depth: int) -> tuple[int, ...]:
     """In the order of the plan's columns. The trunk is followed by each deeper layer's output and sum."""
     return (
@@ -128,7 +135,7 @@ class Packing:
     def __init__(self, width: int, depth: int, habits: bool = False) -> None:
         self.width, self.depth, self.habits = width, depth, habits
         self.size, self.flipped_size = FIRST_WEIGHT, 0
-        self.shapes: dict[str, tuple[int, ...]] = {}
+        self.shapes = suit_shapes(width, depth, habits)
         self._pieces: dict[str, tuple[slice, int]] = {}  # by name, the place and the step
         layers = [self._place(layer) for layer in _layers(width, depth, habits)]
         sizes = padded(width), padded(width // 4), depth
@@ -147,10 +154,8 @@ class Packing:
         flipped_start, flipped_step = self.flipped_size, 0 if layer.reads_features else row_step(inputs)
         self.size += row_step((inputs + 1) * step)
         self.flipped_size += row_step(outputs * flipped_step)
-        self.shapes[f"{layer.name}.weight"] = layer.outputs, layer.inputs
         self._pieces[f"{layer.name}.weight"] = slice(start, start + layer.inputs * step), step
         if has_bias:
-            self.shapes[f"{layer.name}.bias"] = (layer.outputs,)
             bias = start + inputs * step
             self._pieces[f"{layer.name}.bias"] = slice(bias, bias + step), step
         return start, inputs, outputs, step, has_bias, flipped_start, flipped_step
