@@ -3,9 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .base import Agent
-from .logits import PolicyAgent
-from .mixture import Mixture
+from .base import Agent, Mixture, PolicyAgent
 from .registry import load
 
 if TYPE_CHECKING:

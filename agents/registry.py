@@ -1,5 +1,10 @@
-"""From a spec (a name, a path or `file.py:member`, with any settings) to an agent."""
+"""Where every agent is loaded.
 
+A spec is a name, a path or `file.py:member`, and after a colon any `key=value` settings. `load` sends it to
+`_BY_NAME`, `_from_file` or `_from_object`.
+"""
+
+import ast
 import contextlib
 import copy
 import functools
@@ -7,6 +12,7 @@ import importlib
 import inspect
 import os
 import pkgutil
+import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,14 +25,17 @@ from scat_env.contracts import is_agent
 from scat_env.runtime.seating import AGENT_FAULTS, agent_name
 
 from . import scripted
-from .logits import Tempered
-from .specs import existing_path, file_and_member, parse_settings, split_settings
+from .base import Tempered
 from .utils.imports import beside, import_file
 from .utils.sources import collecting_sources, note_source, note_sources_at
 from .zoo import load_named, populations
 
 Settings = dict[str, Any]
 _POPULATION = "population"
+_FIRST_SETTING = re.compile(r":(?=\s*\w[\w.]*\s*=)")
+_NEXT_SETTING = re.compile(r",(?=\s*\w[\w.]*\s*=)")
+_CLOSERS = {"'": "'", '"': '"', "(": ")", "[": "]", "{": "}"}
+_FLAGS = {"true": True, "false": False}
 
 
 def _nash(file: str | None = None) -> Any:
@@ -96,8 +105,8 @@ def _from_text(spec: str, keywords: Settings) -> Any:
             _built(make, f"{_POPULATION}:{which}", parse_settings(written) | keywords), written, keywords
         )
     if build := _BY_NAME.get(name.lower()):
-        make = pkgutil.resolve_name(build) if isinstance(build, str) else build
-        return _named(_built(make, name.lower(), parse_settings(written) | keywords), written, keywords)
+        named = pkgutil.resolve_name(build) if isinstance(build, str) else build
+        return _named(_built(named, name.lower(), parse_settings(written) | keywords), written, keywords)
     target, written = split_settings(spec)
     if source := file_and_member(target):
         member = _member_of(*source)
@@ -123,7 +132,7 @@ def _from_file(
 ) -> Any:
     """The agent in a run folder, a weights file or a zip. Only an SB3 zip takes the settings."""
     from .networks.agent import agent_from_weights, policy_in
-    from .networks.run_files import ModelFile, newest_model
+    from .networks.files import ModelFile, newest_model
     from .networks.weights import read_weights
     from .utils.pickles import holds_pickled_agent, pickled_agent
 
@@ -306,3 +315,57 @@ def _import_file(path: Path) -> ModuleType:
         return import_file(path)
     except AGENT_FAULTS as error:
         raise ValueError(f"{path} could not be imported: {type(error).__name__}: {error}") from error
+
+
+def existing_path(text: str) -> Path | None:
+    """The file or folder that the text names. SB3's `save` adds `.zip`, so that may be left out."""
+    path = os.path.expanduser(text)
+    if text and os.path.exists(path):
+        return Path(path)
+    return Path(f"{path}.zip") if os.path.isfile(f"{path}.zip") else None
+
+
+def file_and_member(text: str) -> tuple[Path, str] | None:
+    """The parts of `file.py:member`; None for any other text."""
+    file, _, member = text.rpartition(":")
+    return (Path(os.path.expanduser(file)), member) if file.lower().endswith(".py") else None
+
+
+def split_settings(spec: str) -> tuple[str, str]:
+    """What a spec names, and the text of its settings.
+
+    A path may itself hold `:key=`, so the longest start of the spec that is on disk wins.
+    """
+    cuts = [*(colon.start() for colon in _FIRST_SETTING.finditer(spec)), len(spec)]
+    cut = next((cut for cut in reversed(cuts) if _is_on_disk(spec[:cut])), cuts[0])
+    return spec[:cut], spec[cut + 1 :]
+
+
+def _is_on_disk(text: str) -> bool:
+    source = file_and_member(text)
+    if source and source[1].isidentifier() and os.path.isfile(source[0]):
+        return True
+    return existing_path(text) is not None
+
+
+def parse_settings(text: str) -> dict[str, Any]:
+    """`a=1,b=x` as keywords. A value runs to the next `,key=` that is outside its quotes or brackets."""
+    settings: dict[str, Any] = {}
+    pieces = _NEXT_SETTING.split(text) if text else []
+    while pieces:
+        key, _, value = (part.strip() for part in pieces.pop(0).partition("="))
+        closer = _CLOSERS.get(value[:1], "")
+        if any(piece.rstrip().endswith(closer) for piece in pieces):
+            while not value.endswith(closer):
+                value = f"{value},{pieces.pop(0).rstrip()}"
+        settings[key] = _value_of(value)
+    return settings
+
+
+def _value_of(text: str) -> Any:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return text[1:-1]  # with no escapes, as a Windows path has backslashes
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return _FLAGS.get(text.lower(), text)

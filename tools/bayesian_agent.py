@@ -10,8 +10,8 @@ Making it takes some seconds, in which it watches each rival.
 import numpy as np
 from scipy.special import softmax
 
+from scat_agents.base import LogitsAgent
 from scat_agents.evaluation import evaluate
-from scat_agents.logits import LogitsAgent
 from scat_agents.zoo.adaptive import AdaptiveAgent
 from scat_agents.zoo.populations import MEMBERS
 from scat_env import Rules, ViewBatch

@@ -38,7 +38,7 @@ def measure_references(settings: JsonObject, scratch: Path) -> Output:
 
 
 def train_and_measure(settings: JsonObject, scratch: Path, device: str = "cpu") -> Output:
-    from ..networks.run_files import FINAL_MODEL  # these load torch
+    from ..networks.files import FINAL_MODEL  # these load torch
     from ..training.curve import read_curve
     from ..training.run import BEST_RESPONSE, train
 

@@ -10,7 +10,7 @@ from scat_env.cards import MAX_CHOICES
 from scat_env.runtime.seating import check_can_play, resolve_agent
 from scat_env.small_games import game_rules
 
-from ..mixture import Mixture
+from ..base import Mixture
 from .hands import PLAYERS
 from .queries import CheckedPolicy
 from .strategy import Book, StrategyAgent

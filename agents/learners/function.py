@@ -15,9 +15,8 @@ from scat_env.contracts import is_agent
 from scat_env.observation import STANDARD, layout_for
 from scat_env.runtime.steps import steps_told_to
 
-from ..logits import PolicyAgent
-from ..registry import load
-from ..specs import file_and_member
+from ..base import PolicyAgent
+from ..registry import file_and_member, load
 from ..utils.imports import beside
 from .checks import checked_keywords
 from .contract import AnyAgent, Learner, Misconduct

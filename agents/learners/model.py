@@ -20,11 +20,11 @@ from scat_env.observation import layout_for
 from scat_env.sb3 import ScatVecEnv
 
 from ..networks.agent import NetworkAgent, agent_for
+from ..networks.files import model_details
 from ..networks.models import frozen
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
-from ..networks.run_files import model_details
 from ..registry import import_subclass, load
 from ..utils.seeds import first_stream
 from .checks import parameters_of

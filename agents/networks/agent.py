@@ -19,8 +19,7 @@ from scat_env.contracts import Promise
 from scat_env.observation import Memory
 from scat_env.surface import THROWING, CompiledPolicy, structs_of
 
-from ..logits import LogitsAgent, Tempered
-from ..mixture import Mixture
+from ..base import LogitsAgent, Mixture, Tempered
 from ..scripted import RandomAgent
 from .compiled.network import NO_ACTION, CompiledNetwork, SuitWeights, compile_network
 from .features import READABLE_LAYOUTS
@@ -47,6 +46,8 @@ class StoredNetwork:
 
 class PolicyPlayer(Tempered):
     """What every agent made from an SB3 policy, or from a `StoredNetwork`, knows of its training."""
+
+    _policy: Any  # an SB3 policy, or a StoredNetwork
 
     def __init__(
         self, policy: Any, name: str, trained_rules: Rules | None = None, inputs: Inputs | None = None
@@ -289,7 +290,7 @@ def agent_for(
     trained_rules: Rules | None = None,
     inputs: Inputs | None = None,
     masked: bool | None = None,
-) -> PolicyPlayer:
+) -> NetworkAgent | StatefulPlayer:
     """The kind of agent that suits an SB3 policy or a `StoredNetwork`.
 
     Without `inputs` it is shown the plain observations that its spaces describe, and `masked` says whether it
@@ -314,7 +315,7 @@ def agent_for(
 
 def agent_from_weights(
     weights: Weights | MixedWeights, name: str, build: Callable[[], Any] | None = None
-) -> PolicyPlayer | Mixture:
+) -> NetworkAgent | StatefulPlayer | Mixture:
     """The agent that plays these weights. `build` may give a suit network's torch policy, if asked for."""
     if isinstance(weights, MixedWeights):
         members = [agent_from_weights(each, name) if each else RandomAgent() for each in weights.members]
@@ -339,7 +340,7 @@ def _policy_from(weights: Weights) -> Any:
 
 def policy_in(content: bytes, name: str) -> Any:
     """The torch policy in the bytes of an SB3 zip."""
-    from .run_files import ModelFile
+    from .files import ModelFile
     from .serialization import read_model
 
     return read_model(ModelFile(name, content))[0]

@@ -14,8 +14,7 @@ from scat_env import Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.runtime.seating import agent_name
 
-from ..logits import PolicyAgent, plain_torch
-from ..mixture import Mixture
+from ..base import Mixture, PolicyAgent, plain_torch
 from ..scripted import RandomAgent
 from .agent import NetworkAgent, StackedAgent, agent_from_weights
 from .compiled.network import SuitWeights

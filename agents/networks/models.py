@@ -15,11 +15,11 @@ from scat_env.checks import flag, whole_number
 from ..utils.files import require_format
 from .agent import PolicyPlayer, StoredNetwork, agent_for
 from .compiled.network import SuitWeights
+from .files import MODEL_FORMAT, ModelFile, weights_file
 from .inference import SUIT_POLICIES, evaluating, inputs_of, is_overridden
 from .inputs import Inputs, known_layout, require_features, trial_views
 from .policy import suit_parameters
 from .q_policy import SuitQPolicy
-from .run_files import MODEL_FORMAT, ModelFile, weights_file
 from .serialization import copied, read_model
 from .weights import Weights, write_weights
 from .wrappers import Statistics, frames_in, trained_inputs

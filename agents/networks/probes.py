@@ -74,7 +74,11 @@ class _Probe:
         self._inputs, self._encoding, base = inputs, inputs.layout.encoding, layers_of(env)[-1]
         rules = getattr(base, "rules", None)
         rules = rules if isinstance(rules, Rules) else Rules(num_players=inputs.num_players, episode="hand")
-        self._options = {"rules": rules, "memory": inputs.layout.memory, "encoding": self._encoding}
+        self._options: dict[str, Any] = {
+            "rules": rules,
+            "memory": inputs.layout.memory,
+            "encoding": self._encoding,
+        }
         self._options |= {"opponents": "random", "name_opponents": getattr(base, "name_opponents", False)}
         self._memo: dict[int, Any] = {}
         self._bases: list[Any] = []
@@ -112,7 +116,9 @@ class _Probe:
     def _views(self) -> ViewBatch:
         first = self._bases[0]
         return (
-            first.views() if isinstance(first, VecEnv) else ViewBatch.of(each.view() for each in self._bases)
+            first.views()
+            if isinstance(first, ScatVecEnv)
+            else ViewBatch.of(each.view() for each in self._bases)
         )
 
     def _copy(self, layer: Any) -> Any:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .compiled.network import REWARD_PER_LOGIT
 from .features import has_habits
-from .masking import legal_in, masked, record_features, require_our_observations
+from .policy import legal_in, masked, record_features, require_our_observations
 from .suit_network import SuitNetwork
 
 

@@ -17,9 +17,9 @@ from torch import Tensor, nn
 from scat_env.cards import NUM_RANKS, NUM_SUITS
 
 from .features import features_of, has_habits
-from .features.describing import SUIT_SIZE
+from .features.descriptors import SUIT_SIZE
 from .features.position import CHOICE_SIZE, TABLE_SIZE
-from .masking import masked, record_features, require_our_observations
+from .policy import masked, record_features, require_our_observations
 from .suit_network import SuitNetwork
 
 State = tuple[Tensor, ...]  # hidden and cell, each [1, sequence, hidden_size]
@@ -91,7 +91,7 @@ class RecurrentMlp(nn.Module):
 
     def init_orthogonal(self) -> None:
         """With SB3's gains. Like SB3, it leaves the LSTM as torch makes it."""
-        for layer in self.layers[::2]:
+        for layer in list(self.layers)[::2]:
             RecurrentActorCriticPolicy.init_weights(layer, math.sqrt(2))
         nn.init.orthogonal_(self.logits_and_value.weight[:-1].detach(), 0.01)
         nn.init.orthogonal_(self.logits_and_value.weight[-1:].detach())

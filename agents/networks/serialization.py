@@ -17,11 +17,11 @@ from torch.overrides import TorchFunctionMode
 from scat_env.envs.spaces import action_space, observation_space, unit_box
 
 from ..utils.pickles import unpickled
+from .files import ModelFile
 from .inference import STOCK_POLICIES, SUIT_POLICIES
 from .policy import SuitPolicy
 from .q_policy import SuitQPolicy
 from .recurrent_policy import MaskedLstmPolicy
-from .run_files import ModelFile
 from .weights import ACTIVATIONS, Mlp, Suits, Weights, split_activation
 
 _NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space")

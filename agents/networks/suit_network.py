@@ -7,7 +7,7 @@ from scat_env.cards import MAX_CHOICES, NUM_ACTIONS
 
 from .compiled.packing import STAKES_WIDTH
 from .features import Features, features_of
-from .features.describing import RIVAL_SIZE, SUIT_SIZE
+from .features.descriptors import RIVAL_SIZE, SUIT_SIZE
 from .features.habits import HABITS_SIZE
 from .features.position import CHOICE_SIZE, ILLEGAL_LOGIT, STAKES_SIZE, TABLE_SIZE, VARIANTS
 

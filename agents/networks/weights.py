@@ -17,8 +17,7 @@ from scat_env.arrays import Array
 from scat_env.checks import flag, one_of, whole_number
 from scat_env.observation import NO_MEMORY, layout_for
 
-from ..logits import checked_temperature
-from ..mixture import mixture_shares
+from ..base import checked_temperature, mixture_shares
 from ..utils.files import require_format, write_atomically
 from .compiled.network import SuitWeights
 from .compiled.packing import suit_shapes

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..learners import Learner
-from ..networks.run_files import CHECKPOINTS, FINAL_MODEL, checkpoints_in, last_whole_checkpoint
+from ..networks.files import CHECKPOINTS, FINAL_MODEL, checkpoints_in, last_whole_checkpoint
 from ..utils.files import require_format, write_atomically
 from ..utils.pickles import pickled, unpickled
 from .curve import Point, points_of, read_curve, rows_of

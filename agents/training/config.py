@@ -30,7 +30,7 @@ from ..learners.settings import (
     Section,
     as_list,
 )
-from ..specs import parse_settings, split_settings
+from ..registry import parse_settings, split_settings
 from ..utils.files import require_format
 
 CONFIG_FORMAT = 1

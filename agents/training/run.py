@@ -30,10 +30,9 @@ from ..learners.function import FunctionLearner
 from ..learners.opponents import STAND_IN
 from ..learners.registry import learner_class, make_learner
 from ..learners.settings import BUILT_IN
+from ..networks.files import FINAL_MODEL
 from ..networks.models import write_weights_beside
-from ..networks.run_files import FINAL_MODEL
-from ..registry import load
-from ..specs import file_and_member
+from ..registry import file_and_member, load
 from ..utils.files import write_atomically
 from ..utils.interrupts import deferred_interrupt
 from ..utils.pickles import why_not_saved

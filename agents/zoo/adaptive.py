@@ -9,7 +9,7 @@ from scat_env import NUM_ACTIONS, Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.contracts import Promise
 
-from ..logits import LogitsAgent
+from ..base import LogitsAgent
 from . import load_named
 
 _SERIES, _MATCH = Rules(episode="series"), Rules()

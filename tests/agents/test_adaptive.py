@@ -13,7 +13,7 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.networks.features import HABITS_SIZE, feature_rows
-from scat_agents.networks.features.describing import RIVAL_SIZE
+from scat_agents.networks.features.descriptors import RIVAL_SIZE
 from scat_agents.networks.features.habits import Habits
 from scat_agents.networks.policy import SuitPolicy
 from scat_agents.networks.q_policy import SuitQPolicy

@@ -8,8 +8,7 @@ import pytest
 
 import scat_agents
 from scat_agents import load
-from scat_agents.registry import load_with_sources
-from scat_agents.specs import parse_settings, split_settings
+from scat_agents.registry import load_with_sources, parse_settings, split_settings
 
 PACKAGE = Path(scat_agents.__file__).parent
 BOT = """

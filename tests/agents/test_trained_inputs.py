@@ -33,10 +33,10 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.networks import NetworkAgent, SuitPolicy
+from scat_agents.networks.files import model_details
 from scat_agents.networks.policy import MaskedMlpPolicy
 from scat_agents.networks.q_policy import MaskedQPolicy, SuitQPolicy
 from scat_agents.networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
-from scat_agents.networks.run_files import model_details
 from scat_agents.registry import load_with_sources
 from scat_env import NUM_ACTIONS, AgentError, Game, Rules, ViewBatch, scat_v0, scat_v1
 from scat_env.observation import LAYOUTS, STANDARD

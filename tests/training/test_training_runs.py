@@ -15,7 +15,7 @@ from tiny_runs import ROLLOUT, STEPS, contents, same_weights, tiny, until
 
 from scat_agents import load
 from scat_agents.commands import main
-from scat_agents.networks.run_files import checkpoints_in
+from scat_agents.networks.files import checkpoints_in
 from scat_agents.training.config import config_text, read_config
 from scat_agents.training.folder import claimed
 from scat_agents.training.run import Run, train

@@ -11,7 +11,7 @@ from torch import nn
 from scat_env import NUM_ACTIONS, Game, ViewBatch
 from scat_env.observation import layout_for
 
-from ...logits import PolicyAgent
+from ...base import PolicyAgent
 from ...networks.agent import NetworkAgent, agent_from_weights
 from ...networks.exports import weights_of
 from ...networks.inputs import Inputs

@@ -62,7 +62,7 @@ def train_and_score(
     observe: Callable[[Any, "Progress"], None] = lambda agent, progress: None,
 ) -> Output:
     """`score` gives the figures of the trained agent, on the deals of the run's seed."""
-    from ...networks.run_files import FINAL_MODEL  # these load torch
+    from ...networks.files import FINAL_MODEL  # these load torch
     from ...training.run import Run
 
     config = Config.model_validate(settings["config"] | {"device": device})

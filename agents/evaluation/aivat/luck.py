@@ -33,9 +33,8 @@ from scat_env.surface import (
     rule,
 )
 
-from ...base import sample_actions
+from ...base import LogitsAgent, sample_actions
 from ...exact.strategy import StrategyAgent
-from ...logits import LogitsAgent
 from ...scripted import SwitcherAgent
 from ...scripted.base import QuirkyAgent
 from .baseline import Room, find_advantages, plays_as_baseline, worth, worth_before_deal

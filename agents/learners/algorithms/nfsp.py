@@ -17,7 +17,7 @@ from torch import Tensor
 from scat_env.arrays import Array
 
 from ...base import sample_actions
-from ...networks.masking import masked
+from ...networks.policy import masked
 from ..model import ModelLearner
 from ..q_learning import QLearning, Reservoir, descend, require_plain_self_play, row_of, tensor_of
 from ..settings import DISCOUNT, Count, Fraction, FractionRamp, LearnerConfig, Ramp, along

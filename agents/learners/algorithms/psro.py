@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 
 from scat_env.arrays import Array
 
-from ...mixture import Mixture, moves_of
+from ...base import Mixture, moves_of
 from ...scripted import RandomAgent
 from ..contract import AnyAgent, Learner
 from ..q_learning import QLearning, require_plain_self_play

@@ -7,7 +7,7 @@ import numpy as np
 from scat_env.cards import MAX_CHOICES, NUM_SUITS
 from scat_env.surface import Struct, as_int, rule, shared_rule, stack_array
 
-from ..features.describing import RIVAL_SIZE, SUIT_SIZE
+from ..features.descriptors import RIVAL_SIZE, SUIT_SIZE
 from ..features.pointers import Pointer, at, clear, keep_apart
 from ..features.position import CHOICE_SIZE, DISCARDS, RIVALS, STAKES, SUITS, row_size
 from .forward import EVERY_ROW, LINEAR, LONGEST_LIST, Block, cell, last_trunk_at, sum_groups

@@ -9,7 +9,7 @@ from scat_env.arrays import Array
 from scat_env.cards import MAX_CHOICES, NUM_SUITS
 from scat_env.surface import Struct, as_int, kernel, prefetch, rule, shared_rule, stack_array
 
-from ..features.describing import RIVAL_SIZE, SUIT_SIZE
+from ..features.descriptors import RIVAL_SIZE, SUIT_SIZE
 from ..features.habits import HABITS_SIZE
 from ..features.pointers import Pointer, at, copy, keep_apart
 from ..features.position import (

@@ -18,7 +18,7 @@ from scat_env.cards import MAX_CHOICES, NUM_SUITS
 from scat_env.rules import MAX_PLAYERS
 from scat_env.surface import rule, struct
 
-from ..features.describing import RIVAL_SIZE, SUIT_SIZE
+from ..features.descriptors import RIVAL_SIZE, SUIT_SIZE
 from ..features.habits import HABITS_SIZE
 from ..features.pointers import POINTER
 from ..features.position import CHOICE_SIZE, STAKES_SIZE, TABLE_SIZE

@@ -12,7 +12,7 @@ import numpy as np
 from scat_env.arrays import Array
 from scat_env.observation import LAST_HAND, NO_MEMORY, STANDARD, Layout
 
-from .describing import RIVAL_SIZE, SUIT_SIZE
+from .descriptors import RIVAL_SIZE, SUIT_SIZE
 from .habits import HABITS_SIZE, describe_habits
 from .position import (
     ACTIONS,

@@ -41,13 +41,16 @@ from scat_env.surface import (
 )
 
 from ...scripted.outs import VARIANT_POINTS
-from .describing import (
+from .descriptors import (
     CARD_SIZE,
     HELD_SIZE,
     RIVAL_SIZE,
     SUIT_SIZE,
+    Discard,
+    Own,
     Position,
     Seat,
+    Stakes,
     centred,
     describe_card,
     describe_hand,
@@ -56,7 +59,6 @@ from .describing import (
     known_score,
     read_seat,
 )
-from .names import Discard, Own, Stakes
 from .pointers import Pointer, add, at, clear, copy, keep_apart
 
 ILLEGAL_LOGIT = -1e8
