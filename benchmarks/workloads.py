@@ -1,14 +1,14 @@
 """Random legal play, with an observation and a mask at every step: in our envs and in the peers."""
 
+import functools
 import random
 from typing import Any
 
 import gymnasium
 import numba
 import numpy as np
-from measuring import Workload
+from timing import Workload
 
-from scat_env import NUM_ACTIONS, AllSeatsEnv
 from scat_env.cards import MAX_CHOICES
 from scat_env.surface import count_bits, lowest_bit, read_bits
 
@@ -20,17 +20,22 @@ def _any_of(actions: Any) -> Any:
     return actions[int(random.random() * len(actions))]
 
 
-@numba.njit(nogil=True)
-def _any_legal(masks: Any, chances: Any) -> Any:
-    """Compiled, as Pgx's sampler is."""
-    actions = np.empty(len(masks), np.int64)
-    for row in range(len(masks)):
-        legal = read_bits(masks[row], 0, NUM_ACTIONS, 1)
-        place = int(chances[row] * count_bits(legal))
-        for passed in range(MAX_CHOICES - 1):
-            legal &= legal - (passed < place)
-        actions[row] = lowest_bit(legal)
-    return actions
+@functools.cache
+def _sampler(width: int) -> Any:
+    """Picks a legal action from each mask of this width. It is compiled, as Pgx's sampler is."""
+
+    @numba.njit(nogil=True)
+    def any_legal(masks: Any, chances: Any) -> Any:
+        actions = np.empty(len(masks), np.int64)
+        for row in range(len(masks)):
+            legal = read_bits(masks[row], 0, width, 1)
+            place = int(chances[row] * count_bits(legal))
+            for passed in range(MAX_CHOICES - 1):
+                legal &= legal - (passed < place)
+            actions[row] = lowest_bit(legal)
+        return actions
+
+    return any_legal
 
 
 def aec(env: Any) -> Workload:
@@ -50,8 +55,8 @@ def aec(env: Any) -> Workload:
     return play
 
 
-def gym(name: str) -> Workload:
-    env = gymnasium.make(name)
+def gym(name: str, **options: Any) -> Workload:
+    env = gymnasium.make(name, **options)
     always = np.ones(env.action_space.n, np.int8)  # type: ignore[attr-defined]
     env.reset(seed=0)
 
@@ -67,46 +72,20 @@ def gym(name: str) -> Workload:
     return play
 
 
-def vector(tables: int, **options: Any) -> Workload:
+def vector(tables: int, name: str = "Scat-v1", **options: Any) -> Workload:
     """Counts the learner's moves alone: not the opponents', nor a step that only deals again."""
-    env, rng = gymnasium.make_vec("Scat-v0", tables, opponents="greedy", **options), np.random.default_rng(0)
+    env, rng = gymnasium.make_vec(name, tables, opponents="greedy", **options), np.random.default_rng(0)
     masks, ended = env.reset(seed=0)[1]["action_mask"], 0
+    any_legal = _sampler(masks.shape[1])
 
     def play() -> int:
         nonlocal masks, ended
         moves = 0
         for _ in range(BATCH_STEPS):
-            _, _, terminated, _, info = env.step(_any_legal(masks, rng.random(tables)))
+            _, _, terminated, _, info = env.step(any_legal(masks, rng.random(tables)))
             moves += tables - ended
             masks, ended = info["action_mask"], int(np.count_nonzero(terminated))
         return moves
-
-    return play
-
-
-def all_seats(tables: int, **options: Any) -> Workload:
-    env, rng = AllSeatsEnv(tables, **options), np.random.default_rng(0)
-    masks = env.reset(seed=0).masks
-
-    def play() -> int:
-        nonlocal masks
-        for _ in range(BATCH_STEPS):
-            masks = env.step(_any_legal(masks, rng.random(tables))).masks
-        return BATCH_STEPS * tables
-
-    return play
-
-
-def copying(tables: int) -> Workload:
-    """What it takes just to fill the all-seats env's observations and masks from ready ones."""
-    turns = AllSeatsEnv(tables).reset(seed=0)
-    pairs = [(array.copy(), array) for array in (turns.observations, turns.masks)]
-
-    def play() -> int:
-        for _ in range(BATCH_STEPS):
-            for target, source in pairs:
-                np.copyto(target, source)
-        return BATCH_STEPS * tables
 
     return play
 
