@@ -26,8 +26,7 @@ from scat_env.runtime.seating import AGENT_FAULTS, agent_name
 
 from . import scripted
 from .base import Tempered
-from .utils.imports import beside, import_file
-from .utils.sources import collecting_sources, note_source, note_sources_at
+from .utils.imports import beside, collecting_sources, import_file, note_source, note_sources_at
 from .zoo import load_named, populations
 
 Settings = dict[str, Any]

@@ -17,7 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 from scat_env.arrays import Array
 from scat_env.cards import NUM_PLACES, NUM_RANKS, NUM_SUITS
 
-from ..utils.sources import note_source
+from ..utils.imports import note_source
 from .inference import vector_in
 from .inputs import Inputs, Normaliser
 from .probes import change_made_by, layers_of

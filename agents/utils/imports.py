@@ -1,26 +1,63 @@
-"""Imports a user's Python file by its path, with the modules beside it, as Python runs a script."""
+"""Imports a user's Python file by its path, with the modules beside it, as Python runs a script.
+
+It also lists the files that an agent is made from, so that a stored result can be told to be stale.
+"""
 
 import ast
 import contextlib
 import hashlib
 import importlib.util
+import itertools
 import os
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
 
 import cloudpickle  # type: ignore[import-untyped]
 
-from .sources import collecting_sources, note_source
-
 # The path is part of a module's name, so that two files called bot.py can meet.
 PREFIX = "scat_user_"
 
 _OUR_PACKAGES = {"scat_env", "scat_agents"}
+_PACKAGE = Path(__file__).resolve().parents[1]
+_MOST_IN_A_CHECKPOINT = 1_000
 
+_lists: ContextVar[tuple[list[Path], ...]] = ContextVar("lists of sources", default=())
 _made_from: dict[str, dict[Path, bytes | None]] = {}  # by module, the digest of each file that it read
 _neighbours: dict[str, Path] = {}  # by top-level module, the folder of the user's file that imported it
+
+
+@contextlib.contextmanager
+def collecting_sources() -> Iterator[list[Path]]:
+    """Gives a list that grows by each file noted inside the block, in order and once each."""
+    files: list[Path] = []
+    token = _lists.set((*_lists.get(), files))
+    try:
+        yield files
+    finally:
+        _lists.reset(token)
+
+
+def note_source(file: str | os.PathLike[str]) -> None:
+    """Say that the agent being made depends on this file. What comes with the package is left out."""
+    path = Path(os.path.abspath(file))
+    if not path.resolve().is_relative_to(_PACKAGE):
+        for files in _lists.get():
+            if path not in files:
+                files.append(path)
+
+
+def note_sources_at(path: Path) -> None:
+    """Note a file, or the files of a checkpoint: a small folder that does not hold the working one."""
+    if path.is_file():
+        note_source(path)
+    elif not Path.cwd().is_relative_to(path.resolve()):
+        entries = list(itertools.islice(path.rglob("*"), _MOST_IN_A_CHECKPOINT + 1))
+        if len(entries) <= _MOST_IN_A_CHECKPOINT:
+            for file in sorted(filter(Path.is_file, entries)):
+                note_source(file)
 
 
 def import_file(file: Path) -> ModuleType:

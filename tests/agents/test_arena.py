@@ -66,6 +66,7 @@ def test_luck_cancels_exactly_between_equals(players):
     assert result.win_rate == pytest.approx(1 / players)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100():
     truth = evaluate("expert", "greedy", games=400_000, seed=1_000).mean_reward
     intervals = [evaluate("expert", "greedy", games=400, seed=seed).ci95 for seed in range(400)]

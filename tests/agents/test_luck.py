@@ -23,6 +23,7 @@ def errors_from(samples, truth):
 
 
 @pytest.mark.parametrize("rival", ["expert", "random"])  # its cards are imagined; its moves are known
+@pytest.mark.slow
 def test_it_finds_the_exact_value_of_a_small_game_with_less_noise(rival):
     response = best_response(rival, "small")
     result = evaluate(response, rival, "small", games=2_000, reduce_variance=True)

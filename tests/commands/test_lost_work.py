@@ -80,6 +80,7 @@ def test_a_game_that_nobody_sees_is_left_and_recorded(closed_pipe, monkeypatch):
     assert sys.stdin.tell() == 0 and len(list(read_records("game.jsonl"))) == 1
 
 
+@pytest.mark.slow
 def test_a_process_ends_quietly_on_a_closed_pipe(closed_pipe):
     command = [sys.executable, MADE.parents[2] / "evaluate.py", *WRITERS["results.json"].split()[1:], "out"]
     ended = subprocess.run(command, stdout=closed_pipe, stderr=subprocess.PIPE, text=True)

@@ -55,7 +55,7 @@ def weights(version):
 UNNAMED_FILES = [
     ("ppo_x", model),
     ("nash:file=solved.safetensors", solution),
-    ("search:prior=ppo_x.zip,budget=8", model),
+    pytest.param("search:prior=ppo_x.zip,budget=8", model, marks=pytest.mark.slow),
     ("bot.py:Bot", neighbour),
     ("bot.py:Bot:path=weights.txt", weights),
 ]

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from html.parser import HTMLParser
 
 import pytest
@@ -50,6 +51,7 @@ def test_the_ladder_is_rated_in_order_and_a_cell_is_an_evaluation(tmp_path, caps
     assert "transitive" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_neither_order_nor_workers_nor_a_later_entry_changes_the_report(tmp_path, capsys):
     assert tournament(tmp_path / "a", "greedy", "random", "expert", workers=2) == 0
     assert tournament(tmp_path / "b", "random", "expert") == 0
@@ -148,6 +150,16 @@ def test_an_agent_that_never_answers_is_waited_for_once(tmp_path, kind):
     assert report["failures"][0]["message"] == f"agent '{kind}' gave no answer within 0.1 seconds"
 
 
+@pytest.mark.slow
+def test_an_agent_stuck_in_native_code_costs_only_its_worker(tmp_path):
+    spec = bot(tmp_path / "bot.py", "stuck", "sum(__import__('itertools').count())")
+    with (tmp_path / "bot.py").open("a") as file:
+        file.write(f"if os.getpid() != {os.getpid()}:\n")
+        file.write("    from scat_agents.evaluation.tournament import clock; clock._GRACE_SECONDS = 1")
+    assert tournament(tmp_path / "out", "greedy", spec, "--move-seconds", 0.2, workers=1) == 1
+    assert "worker process ended" in report_in(tmp_path / "out")["failures"][0]["message"]
+
+
 def test_the_clock_changes_no_game(tmp_path):
     spec = bot(tmp_path / "bot.py", "mine", "view.legal_actions[view.turn % 2]")
     assert tournament(tmp_path / "out", spec, "population:new") == 0
@@ -166,6 +178,7 @@ def test_sigterm_keeps_the_finished_pairings_and_rates_who_can_be(tmp_path, caps
     assert "not played: 2" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_an_agent_that_ends_its_process_costs_only_its_own_pairings(tmp_path):
     crasher = bot(tmp_path / "bot.py", "crasher", "os._exit(7)")
     assert tournament(tmp_path / "out", "greedy", "random", crasher, workers=1) == 1
