@@ -5,14 +5,13 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..evaluation.report import results_table
 from ..reports.text import printable, shell_words
 from .arguments import INTERRUPTED, count, given, setting
 
 if TYPE_CHECKING:
-    from ..evaluation import Result
     from ..training import TrainingResult
     from ..training.checkpoints import Progress
     from ..training.run import Watcher
@@ -39,22 +38,15 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return INTERRUPTED if run_config(arguments, arguments.config) is None else 0
-
-
-def run_config(
-    arguments: argparse.Namespace, name: str | None, presets: dict[str, Any] | None = None
-) -> "list[Result] | None":
-    """Train and print the final results. Returns them, or None after Ctrl-C."""
     from ..training.config import Source
     from ..training.folder import choose_run
     from ..training.results import NotSaved
 
-    overrides = (presets or {}) | dict(arguments.set)
-    overrides |= given(
+    overrides = dict(arguments.set) | given(
         seed=arguments.seed, steps=arguments.steps, threads=arguments.threads, device=arguments.device
     )
-    config, folder = choose_run(Source.of(name) if name else None, arguments.out, overrides, arguments.resume)
+    source = Source.of(arguments.config) if arguments.config else None
+    config, folder = choose_run(source, arguments.out, overrides, arguments.resume)
 
     # Only now, so that bad input is refused without waiting for torch to load.
     from ..learners.function import FunctionLearner
@@ -74,10 +66,10 @@ def run_config(
         hint = f"stopped at a checkpoint; go on with {shell_words(['--resume', '--out', str(folder)])}"
         kept = f"stopped; {folder} keeps any agent that was reported, and cannot be resumed"
         print(hint if resumable else printable(kept), file=sys.stderr)
-        return None
+        return INTERRUPTED
     assert result is not None, "the progress bar stops no run"
     _print_result(result)
-    return result.results
+    return 0
 
 
 def _print_result(result: "TrainingResult") -> None:

@@ -141,8 +141,8 @@ class TaskAllSeatsEnv(AllSeatsEnv):
 class TaskTables(Tables):
     """For learners whose rollouts are compiled. Step them with `step_and_restart`."""
 
-    def __init__(self, meter: Meter, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, meter: Meter, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
         self._meter = meter
 
     def reset(self, *args: Any, **kwargs: Any) -> None:

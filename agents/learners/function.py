@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from scat_env.contracts import is_agent
-from scat_env.observation import STANDARD, layout_for
+from scat_env.observation import Layout, layout_for
 from scat_env.runtime.steps import steps_told_to
 
 from ..base import PolicyAgent
@@ -99,11 +99,18 @@ class FunctionLearner(Learner):
                 agent = load(candidate)
         except ValueError as error:
             raise Misconduct(f"{complaint}: {error}") from error
-        layout = layout_for(self.task.memory)
-        if isinstance(candidate, PolicyAgent) and candidate.layout == STANDARD != layout:
-            agent = copy.copy(candidate)  # it has the default layout, but has learned from the task's
+        if isinstance(candidate, PolicyAgent) and (layout := self._layout_of(candidate)) != candidate.layout:
+            agent = copy.copy(candidate)
             agent.layout = layout
         return agent
+
+    def _layout_of(self, agent: PolicyAgent) -> Layout:
+        """Where it has the default `memory` or `encoding`, it gets that of the envs that it learned from."""
+        own, made = agent.layout, self.task.layouts or {self.task.config.network.layout}
+        memory = self.task.memory if own.memory is True else own.memory
+        return layout_for(
+            memory, "sorted" if all(each.encoding == "sorted" for each in made) else own.encoding
+        )
 
     def agent(self) -> AnyAgent | None:
         return self._agent

@@ -1,9 +1,8 @@
 """What all learners that keep an SB3 model have in common: making it, playing it and saving it."""
 
-import copy
 import io
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import safetensors.torch
 import torch
@@ -16,15 +15,16 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from scat_env.checks import unknown
-from scat_env.observation import layout_for
+from scat_env.contracts import BatchedAgent
 from scat_env.sb3 import ScatVecEnv
 
-from ..networks.agent import NetworkAgent, agent_for
+from ..networks.agent import agent_for
 from ..networks.files import model_details
 from ..networks.models import frozen
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
+from ..networks.serialization import copied
 from ..registry import import_subclass, load
 from ..utils.seeds import first_stream
 from .checks import parameters_of
@@ -131,12 +131,10 @@ class ModelLearner(Learner):
                 f"{task.config.algorithm} could not be made: {type(error).__name__}: {error}"
             ) from error
         self.model.policy.float()  # whatever torch's default dtype is
-        self.model.scat = model_details(task.rules, layout_for(task.memory))  # saved with it
+        self.model.scat = model_details(task.rules, task.config.network.layout)  # saved with it
         if self.temperature:
             self.model.scat["temperature"] = self.temperature
         self.model.num_timesteps = task.steps_taken
-        # Copied now, as after an update a policy holds tensors that cannot be.
-        self._blank = copy.deepcopy(self.model.policy) if POOL in task.config.opponents else None
 
     def hold_network(self, tables: int, **changes: Any) -> None:
         """For a learner with its own loop: a model that only holds the network and its optimiser."""
@@ -144,32 +142,31 @@ class ModelLearner(Learner):
         custom = config.custom.model_copy(update={"arguments": {}})  # those are the learner's
         config = config.model_copy(update={"ppo": config.ppo, "custom": custom})
         arguments = arguments_for(self.algorithm, config, adam_on(task.device))
-        self.make_model(ScatVecEnv(tables, rules=task.rules, memory=task.memory), arguments | changes)
+        spaces = ScatVecEnv(tables, rules=task.rules, memory=task.memory, encoding=task.encoding)
+        self.make_model(spaces, arguments | changes)
 
     def agent(self) -> AnyAgent:
-        self.model.policy.set_training_mode(False)
         agent = agent_for(frozen(self.model.policy), self.task.config.algorithm, self.task.rules, masked=True)
         agent.temperature = self.temperature
         return agent
 
-    def rival(self) -> NetworkAgent:
+    def rival(self) -> BatchedAgent:
         return self._sampling(self.model.policy, SELF)
 
     def snapshot(self) -> bytes:
         weights = self.model.policy.state_dict().items()
         return safetensors.torch.save({name: tensor.cpu().contiguous().clone() for name, tensor in weights})
 
-    def from_snapshot(self, snapshot: bytes) -> NetworkAgent:
-        policy: Any = copy.deepcopy(self._blank)
+    def from_snapshot(self, snapshot: bytes) -> BatchedAgent:
+        policy = copied(self.model.policy)
         policy.load_state_dict(safetensors.torch.load(snapshot))
-        agent = self._sampling(policy, POOL)
-        agent.policy = frozen(policy)  # so that a suit network is compiled once, and not for each move
-        return agent
+        return self._sampling(policy, POOL)
 
-    def _sampling(self, policy: Any, name: str) -> NetworkAgent:
+    def _sampling(self, policy: Any, name: str) -> BatchedAgent:
         """Q-values are no logits, so a network without a critic plays its best move."""
-        policy.set_training_mode(False)
-        return NetworkAgent(policy, name, temperature=float(hasattr(policy, "value_net")))
+        agent = agent_for(frozen(policy), name, masked=True)
+        agent.temperature = float(hasattr(policy, "value_net"))
+        return cast(BatchedAgent, agent)
 
     def start_from(self, spec: str) -> None:
         policy = getattr(load(spec), "policy", None)

@@ -1,6 +1,5 @@
 """DQN at tables where the learner plays every seat: the best responses of NFSP and PSRO."""
 
-import copy
 import zlib
 from typing import Any
 
@@ -14,12 +13,13 @@ from scat_env import expand_observations
 from scat_env.arrays import Array
 from scat_env.envs.all_seats import Turns
 from scat_env.envs.spaces import action_space, observation_space
-from scat_env.observation import layout_for
 
 from ..base import sample_actions
-from ..networks.agent import NetworkAgent
+from ..networks.agent import agent_for
+from ..networks.models import frozen
+from ..networks.serialization import copied
 from .checks import require_room
-from .contract import Diverged
+from .contract import AnyAgent, Diverged
 from .model import adam_on, policy_for
 from .settings import SELF, LearnerConfig
 from .task import Task
@@ -41,7 +41,7 @@ def require_plain_self_play(config: LearnerConfig) -> None:
 
 def row_of(task: Task, key: str, capacity: int, *observations: str, **columns: str) -> np.dtype:
     """A buffer's struct, with these compact observations. Raises ValueError if the buffer cannot fit."""
-    width = layout_for(task.memory).compact_size(task.rules.num_players)
+    width = task.config.network.layout.compact_size(task.rules.num_players)
     row = np.dtype([*((name, "u1", width) for name in observations), *columns.items()])
     require_room(row.itemsize, {f"custom.arguments.{key}": (capacity, _USUAL_CAPACITY)})
     return row
@@ -49,7 +49,7 @@ def row_of(task: Task, key: str, capacity: int, *observations: str, **columns: s
 
 def tensor_of(task: Task, column: Array) -> Tensor:
     """A column of a buffer, or an env's compact observations, as a network takes it."""
-    array = expand_observations(column, task.memory) if column.ndim == 2 else column.copy()
+    array = expand_observations(column, task.memory, task.encoding) if column.ndim == 2 else column.copy()
     return torch.from_numpy(array).to(task.device)
 
 
@@ -114,9 +114,10 @@ class QLearning:
     ) -> None:
         self.task, self.gamma, self.batch_size, self.target_every = task, gamma, batch_size, target_every
         kind, settings = policy_for(DQN, task.config, adam_on(task.device))
-        seen = observation_space(layout_for(task.memory), task.rules.num_players)
-        self.policy = kind(seen, action_space(), lambda _: 0.0, **settings).to(task.device)
-        self._blank = copy.deepcopy(self.policy)
+        seen = observation_space(task.config.network.layout, task.rules.num_players)
+        self.policy = kind(seen, action_space(task.config.network.layout), lambda _: 0.0, **settings).to(
+            task.device
+        )
         row = row_of(task, "replay_size", replay_size, "seen", "next", action="i8", reward="f4", going_on="?")
         self.replay, self.updates = Replay(replay_size, row, task.rng), 0
         self._latest = np.zeros((task.config.num_envs, task.rules.num_players), row)
@@ -167,11 +168,12 @@ class QLearning:
             self.policy.q_net_target.load_state_dict(self.policy.q_net.state_dict())
         return {"train/q_loss": loss}
 
-    def greedy_agent(self, name: str) -> NetworkAgent:
+    def greedy_agent(self, name: str) -> AnyAgent:
         """A copy of the network as it is now, which plays its best move."""
-        policy = copy.deepcopy(self._blank)
-        policy.load_state_dict(self.policy.state_dict())
-        return NetworkAgent(policy, name, trained_rules=self.task.rules)
+        policy = copied(self.policy)
+        policy.zero_grad()
+        policy.optimizer.state.clear()  # which would triple the size of each member of a population
+        return agent_for(frozen(policy), name, self.task.rules, masked=True)
 
     def save(self) -> Any:
         return self.policy.state_dict(), self.policy.optimizer.state_dict(), self.replay.save(), self.updates

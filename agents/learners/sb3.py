@@ -14,7 +14,6 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecMonitor
 
 from scat_env.arrays import Array
-from scat_env.observation import observation_size
 from scat_env.runtime.steps import steps_told_to
 from scat_env.sb3 import ScatVecEnv
 
@@ -106,7 +105,8 @@ class _CountedEnvs(ScatVecEnv):
     def __init__(self, task: Task) -> None:
         count = task.config.num_envs
         seating = task.rivals.seating(task.rules, count)
-        super().__init__(count, opponents=seating, illegal="raise", memory=task.memory, rules=task.rules)
+        seen: Any = {"memory": task.memory, "encoding": task.encoding}
+        super().__init__(count, opponents=seating, illegal="raise", rules=task.rules, **seen)
         self._meter, self._algorithm = task.meter, task.config.algorithm
 
     def reset(self) -> Array:
@@ -217,7 +217,7 @@ def _require_room(algorithm: type[BaseAlgorithm], config: LearnerConfig, argumen
         return {f"{section}.{name}": (value if isinstance(value, int) else 1, usual)}
 
     # Each observation is held twice.
-    bytes_each = 2 * 4 * observation_size(config.all_rules[0].num_players, config.network.memory)
+    bytes_each = 2 * 4 * config.network.layout.size(config.all_rules[0].num_players)
     tables = {config.num_envs_key: (config.num_envs, PPOConfig().num_envs)}
     if issubclass(algorithm, OffPolicyAlgorithm):
         usual = DQNConfig()

@@ -17,7 +17,15 @@ from pydantic import (
 
 from scat_env import SMALL_GAMES, Rules
 from scat_env.checks import one_of, unknown
-from scat_env.observation import NAMED_MEMORIES, RECALL, Memory, memory_asked
+from scat_env.observation import (
+    NAMED_MEMORIES,
+    RECALL,
+    Layout,
+    Memory,
+    encoding_named,
+    layout_for,
+    memory_asked,
+)
 from scat_env.rules import rules_from
 
 SELF, POOL = "self", "pool"
@@ -129,17 +137,23 @@ class NetworkConfig(Section):
     width: Annotated[Count, Field(ge=8, le=4096)] = 128
     depth: Annotated[Whole, Field(le=32)] = 1
     memory: Annotated[Memory, BeforeValidator(_memory)] = True
+    encoding: Annotated[str, BeforeValidator(encoding_named)] = "cards"
     start_from: str | None = None
 
     @model_validator(mode="after")
     def _choose_a_kind_that_reads_it(self) -> "NetworkConfig":
-        if self.memory == RECALL.name:
-            self.fill_in(kind="mlp")
-            if self.kind == "suits":
-                raise ValueError(
-                    f'a "suits" network cannot read memory = "{self.memory}"; set network.kind = "mlp"'
-                )
+        for key, unreadable in (("memory", RECALL.name), ("encoding", "sorted")):
+            if getattr(self, key) == unreadable:
+                self.fill_in(kind="mlp")
+                if self.kind == "suits":
+                    raise ValueError(
+                        f'a "suits" network cannot read {key} = "{unreadable}"; set network.kind = "mlp"'
+                    )
         return self
+
+    @property
+    def layout(self) -> Layout:
+        return layout_for(self.memory, self.encoding)
 
 
 class PPOConfig(Section):

@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from scat_env import AllSeatsEnv, Rules
 from scat_env.checks import whole_number
-from scat_env.observation import Memory
+from scat_env.observation import Layout, Memory, layout_for
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import available_cores
@@ -49,6 +49,7 @@ class Task:
     Attributes:
         rules (Rules): The game.
         memory (Memory): The option that its envs' observations follow.
+        encoding (str): `"cards"` or `"sorted"`: that of its envs, unless one is made with another.
         self_play (bool): Whether `self` is among the opponents.
         budget (int): The decisions that the run may take. A resumed run has already taken some.
         device (torch.device): Where networks should train.
@@ -60,6 +61,8 @@ class Task:
         self.config, self.host = config, host
         self.rules: Rules = config.all_rules[0]
         self.memory: Memory = config.network.memory
+        self.encoding: str = config.network.encoding
+        self.layouts: set[Layout] = set()  # of the envs that it has made
         self.self_play: bool = SELF in config.opponents
         self.budget: int = config.steps
         self.device: torch.device = device_named(config.device)
@@ -75,15 +78,20 @@ class Task:
         """The decisions made on all of this task's envs. A step that only deals again is none."""
         return self.meter.steps
 
-    def make(self, *, illegal: str = "replace") -> gymnasium.Env[Any, Any]:
+    def make(self, *, encoding: str | None = None, illegal: str = "replace") -> gymnasium.Env[Any, Any]:
         """Return a Gymnasium env: the learner at seat 0, against each of the opponents in turn.
 
-        `illegal` is `"replace"` or `"raise"`, and says what becomes of an illegal action.
+        `encoding` replaces the task's. `illegal` is `"replace"` or `"raise"`, for an illegal action.
         """
         # Several of these are often stepped together, in a library's own vector env.
         self.meter.widest_batch = max(self.meter.widest_batch, min(self._envs_made + 1, _MOST_SINGLE_ENVS))
         env = TaskEnv(
-            self.meter, self._new_streams(), self.rivals, self._envs_made, illegal=illegal, **self._game
+            self.meter,
+            self._new_streams(),
+            self.rivals,
+            self._envs_made,
+            illegal=illegal,
+            **self._game(encoding),
         )
         return self._with_seeded_actions(env)
 
@@ -91,25 +99,30 @@ class Task:
         self,
         num_envs: int,
         *,
+        encoding: str | None = None,
         illegal: str = "replace",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
     ) -> VectorEnv:
         """Return a Gymnasium vector env: the learner at seat 0 of `num_envs` tables, which the rivals share.
 
-        `illegal`, `autoreset_mode` and `copy` are the options of `gym.make_vec("Scat-v0")`.
+        `encoding` replaces the task's. The other options are those of `gym.make_vec("Scat-v0")`.
         """
         count, opponents = whole_number("num_envs", num_envs, 1), len(self.rivals.shares)
         seating = self.rivals.seating(self.rules, max(count, opponents))
         options = {"opponents": seating, "illegal": illegal, "autoreset_mode": autoreset_mode, "copy": copy}
-        envs: Any = TaskVectorEnv(self.meter, self._new_streams(), len(seating.plan), **options, **self._game)
+        envs: Any = TaskVectorEnv(
+            self.meter, self._new_streams(), len(seating.plan), **options, **self._game(encoding)
+        )
         if count < opponents:  # then that one has only served to check the options
-            makers: Any = [functools.partial(self.make, illegal=illegal)] * count
+            makers: Any = [functools.partial(self.make, encoding=encoding, illegal=illegal)] * count
             envs = FewTaskEnvs(makers, autoreset_mode=envs.autoreset_mode, copy=copy)
         return self._with_seeded_actions(envs)
 
-    def all_seats(self, num_envs: int, *, copy: bool = True, compact: bool = False) -> AllSeatsEnv:
-        """Return an `AllSeatsEnv` of `num_envs` tables, with its options `copy` and `compact`.
+    def all_seats(
+        self, num_envs: int, *, encoding: str | None = None, copy: bool = True, compact: bool = False
+    ) -> AllSeatsEnv:
+        """Return an `AllSeatsEnv` of `num_envs` tables, with its options `encoding`, `copy` and `compact`.
 
         Raises SelfPlayRequired, a ValueError, unless `self_play`.
         """
@@ -120,7 +133,7 @@ class Task:
             )
         self.rivals.seated.add(SELF)
         return TaskAllSeatsEnv(
-            self.meter, self._new_streams(), num_envs, copy=copy, compact=compact, **self._game
+            self.meter, self._new_streams(), num_envs, copy=copy, compact=compact, **self._game(encoding)
         )
 
     def tables(self, count: int, rules: Rules) -> list[Tables]:
@@ -130,8 +143,9 @@ class Task:
         stride = -(-count // _GROUP_SIZE)
         for first in range(stride):
             plan = seating.plan[first::stride]
+            seats = Seating(seating.agents, plan)
             groups.append(
-                TaskTables(self.meter, rules, len(plan), Seating(seating.agents, plan), self.memory)
+                TaskTables(self.meter, rules, len(plan), seats, self.memory, encoding=self.encoding)
             )
             self._groups_made += 1
             groups[-1].seed(first_stream("training", self.config.seed, self._start, self._groups_made))
@@ -146,9 +160,9 @@ class Task:
         """Let the run evaluate, save and refresh the rivals, as they fall due. Returns whether to go on."""
         return self.host.pause() if self.host else self.steps_taken < self.budget
 
-    @property
-    def _game(self) -> dict[str, Any]:
-        return {"rules": self.rules, "memory": self.memory}
+    def _game(self, encoding: str | None) -> dict[str, Any]:
+        self.layouts.add(layout := layout_for(self.memory, self.encoding if encoding is None else encoding))
+        return {"rules": self.rules, "memory": self.memory, "encoding": layout.encoding}
 
     def _new_streams(self) -> Streams:
         self._envs_made += 1

@@ -297,7 +297,7 @@ class Run:
             notes.append(f"it played {STAND_IN} in place of itself, as it reported no agent while it trained")
         if meter.outside_steps:
             notes.append(f"it took {meter.outside_steps:,} steps on envs or games that are not its task's")
-        if reason := why_not_saved(self.folder / FINAL_MODEL):
+        if (model := self.folder / FINAL_MODEL).exists() and (reason := why_not_saved(model)):
             notes.append(reason)
         return Summary(
             steps=meter.steps,

@@ -212,6 +212,20 @@ def test_a_policy_agent_is_shown_the_observations_of_its_task(own, tmp_path):
     assert load(tmp_path / "run").layout.id == "no-memory-v0"
 
 
+@pytest.mark.parametrize(
+    ("network", "asked", "said"),
+    [({}, "encoding='sorted'", ""), ({"encoding": "sorted"}, "", ""), ({}, "", "encoding='sorted'")],
+)
+def test_a_function_chooses_its_encoding(network, asked, said, own, tmp_path):
+    body = f"""
+        envs = task.make_vec(2, {asked})
+        assert task.make({asked}).action_space == envs.single_action_space
+        return PolicyAgent(lambda seen: np.zeros((len(seen), 9)), {said})
+    """
+    assert train(own(body, network=network | {"memory": False}), tmp_path / "run")
+    assert load(tmp_path / "run").layout.id == "sorted-no-memory-v0"
+
+
 def test_an_sb3_model_that_overruns_is_told_why_and_kept(own, tmp_path):
     body = """
         from sb3_contrib import MaskablePPO

@@ -12,6 +12,7 @@ from tiny_runs import ROLLOUT, STEPS, build_model, same_weights, some_observatio
 from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
+from scat_agents.learners.settings import BUILT_IN
 from scat_agents.training.config import config_text, find_config, read_config
 from scat_agents.training.run import Run, train
 from scat_env import NUM_ACTIONS, SMALL_GAMES, Game, Rules
@@ -82,6 +83,20 @@ def test_dqn_targets_ignore_illegal_moves():
     assert not same_weights(trained(52, 100), trained(52, 0))
 
 
+@pytest.mark.parametrize("algorithm", BUILT_IN)
+def test_every_algorithm_trains_an_mlp_on_the_sorted_encoding(algorithm, tmp_path):
+    """The tables raise an error at any illegal move, and the folder's agent plays as the run's did."""
+    own = {} if algorithm in CLASSES else {"ppo": {"num_envs": 16, "n_steps": 8}}
+    if algorithm in ("nfsp", "psro"):
+        own = {"custom": {"num_envs": 4, "arguments": {"batch_size": 16}}}
+    opponents = "greedy" if algorithm == "recurrent_ppo" else "self"
+    config = tiny(algorithm, opponents=opponents, network={"encoding": "sorted"}, **own)
+    (trained,) = train(config, tmp_path).results
+    agent = load(tmp_path)
+    assert getattr(agent, "members", [agent])[-1].inputs.layout == config.network.layout
+    assert evaluate(agent, "random", games=8).mean_reward == trained.mean_reward
+
+
 @each_algorithm
 def test_the_seed_fixes_the_weights(algorithm, finished, tmp_path):
     train(tiny(algorithm), tmp_path)
@@ -147,7 +162,7 @@ def recurrent(request):
         torch.nn.init.normal_(weights, std=0.5)
     if request.param == "mlp":  # or what it sees would drown what it remembers
         torch.nn.init.zeros_(model.policy.lstm_actor.logits_and_value.weight[:, :16])
-    return load(model)
+    return load(model, masked=True)
 
 
 class OwnState:
@@ -182,11 +197,10 @@ def test_a_recurrent_opponent_has_a_state_for_each_table_and_episode(recurrent):
     assert not np.array_equal(played, games(OwnState(recurrent.policy, forgetful=True)))
 
 
-def test_copies_of_a_recurrent_agent_share_weights_but_no_state(recurrent):
+def test_copies_of_a_recurrent_agent_share_no_state(recurrent):
     game = Game(Rules(), seed=0)
     twin = copy.deepcopy(recurrent)
     twin.act(game.view(game.to_move))
-    assert twin.policy is recurrent.policy
     assert twin._state.any() and recurrent._state is None
 
 

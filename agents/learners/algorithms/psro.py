@@ -111,7 +111,9 @@ class PSRO(Learner):
     def _play(self, epsilon: float) -> None:
         turns, responding = self.turns, np.flatnonzero(self.turns.seats == 0)
         playing = np.where(turns.seats == 0, _RESPONDER, self.rivals)
-        actions = moves_of(self.members, playing, self.envs.views())
+        views = self.envs.views()
+        moves = moves_of(self.members, playing, views)  # agents name cards, whatever the env's encoding
+        actions = (views.card_actions(self.task.encoding) == moves[:, None]).argmax(axis=1)
         actions[responding] = self.oracle.choose(turns, responding, epsilon)
         self.turns = self.envs.step(actions)
         ended = self.turns.terminated
