@@ -7,13 +7,28 @@ from .base import Agent, Mixture, PolicyAgent
 from .registry import load
 
 if TYPE_CHECKING:
+    from .benchmark.sweep import run_benchmark
     from .search import sample_state, sample_states
     from .training import train
 
-__all__ = ["Agent", "Mixture", "PolicyAgent", "load", "sample_state", "sample_states", "train"]
+__all__ = [
+    "Agent",
+    "Mixture",
+    "PolicyAgent",
+    "load",
+    "run_benchmark",
+    "sample_state",
+    "sample_states",
+    "train",
+]
 
 # By name, the module that is imported when it is first used. An env with shipped rivals needs none of them.
-_LAZY = {"sample_state": ".search", "sample_states": ".search", "train": ".training"}
+_LAZY = {
+    "run_benchmark": ".benchmark.sweep",
+    "sample_state": ".search",
+    "sample_states": ".search",
+    "train": ".training",
+}
 
 
 def __getattr__(name: str) -> Any:

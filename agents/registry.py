@@ -1,7 +1,7 @@
 """Where every agent is loaded.
 
 A spec is a name, a path or `file.py:member`, and after a colon any `key=value` settings. `load` sends it to
-`_BY_NAME`, `_from_file` or `_from_object`.
+`BY_NAME`, `_from_file` or `_from_object`.
 """
 
 import ast
@@ -47,7 +47,7 @@ def _nash(file: str | None = None) -> Any:
 
 
 # What makes each named agent. Text is `module:name`, imported only when that agent is asked for.
-_BY_NAME: dict[str, Callable[..., Any] | str] = {
+BY_NAME: dict[str, Callable[..., Any] | str] = {
     **scripted.BY_NAME,
     "champion": lambda: load_named("champion"),
     "grandmaster": lambda: load_named("grandmaster"),
@@ -103,7 +103,7 @@ def _from_text(spec: str, keywords: Settings) -> Any:
         return _named(
             _built(make, f"{_POPULATION}:{which}", parse_settings(written) | keywords), written, keywords
         )
-    if build := _BY_NAME.get(name.lower()):
+    if build := BY_NAME.get(name.lower()):
         named = pkgutil.resolve_name(build) if isinstance(build, str) else build
         return _named(_built(named, name.lower(), parse_settings(written) | keywords), written, keywords)
     target, written = split_settings(spec)
@@ -123,7 +123,7 @@ def _from_path(text: str, settings: Settings) -> Any:
         return _built(functools.partial(_from_file, found), text, settings)
     if path.suffix or len(path.parts) > 1:
         raise ValueError(f"there is no run folder or model file at {text}")
-    raise ValueError(unknown("agent", text, _BY_NAME))
+    raise ValueError(unknown("agent", text, BY_NAME))
 
 
 def _from_file(

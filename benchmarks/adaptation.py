@@ -1,66 +1,49 @@
-"""Measures the shipped population and `adaptive`, and writes the figures into docs/adaptation.md."""
+"""Writes the adaptation track's references, and what baits win from `adaptive`, into the manual."""
 
-import itertools
+import dataclasses
 
-import numpy as np
-from pages import DOCS, publish, run_parts, table, with_margin
+from pages import DOCS, publish, run_parts
 
-from scat_agents.benchmark.adaptation.presenting import figure_of, tables_of
-from scat_agents.benchmark.adaptation.report import reference_rows, with_gaps
-from scat_agents.benchmark.adaptation.track import HANDS, RULES
-from scat_agents.benchmark.charts import styled
+from scat_agents.benchmark.adaptation import HANDS, RULES
+from scat_agents.benchmark.charts import chart
+from scat_agents.benchmark.figures import Comparison
+from scat_agents.benchmark.suite import PLAIN, TASKS
+from scat_agents.benchmark.tables import tables_of
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.statistics import student_interval
-from scat_agents.reports.files import csv_text
-from scat_agents.zoo.populations import FAMILIES
-from scat_env.arrays import Array
-from scat_env.runtime.threads import available_cores
+from scat_agents.reports.table import Column, Estimate, Table
 
-PAGE, SEED = "adaptation.md", 31  # no choice was steered by these deals
-CROSS_SERIES, SAFETY_SERIES = 100, 2_000
+PAGE, SEED, SERIES = "adaptation.md", 31, 2_000  # no choice was steered by these deals
 BAITS = (("greedy:knock_at=19", 3), ("greedy:knock_at=30", 5), ("cautious", 10), ("reckless", 10))
-
-
-def _lives_a_hand(agent: str, rival: str, series: int) -> Array:
-    return evaluate(agent, rival, RULES, games=series, seed=SEED, threads=available_cores()).returns / HANDS
-
-
-def cross() -> None:
-    members = list(itertools.chain(*FAMILIES.values()))
-    means, rows = np.zeros((len(members), len(members))), []
-    for (row, agent), (column, rival) in itertools.combinations(enumerate(members), 2):
-        returns = _lives_a_hand(agent, rival, CROSS_SERIES)
-        means[row, column], means[column, row] = returns.mean(), -returns.mean()
-        figures = {"value": round(returns.mean(), 3), "ci95": np.round(student_interval(returns), 3).tolist()}  # type: ignore[arg-type]
-        rows.append({"agent": agent, "against": rival, "series": CROSS_SERIES} | figures)
-    columns = ("agent", "against", "series", "value", "low", "high")
-    (DOCS / "cross-table.csv").write_text(csv_text(1, columns, rows), encoding="utf-8")
-    places = {family: list(map(members.index, own)) for family, own in FAMILIES.items()}
-    cells = [
-        [family, *(f"{means[np.ix_(own, other)].mean():+z.2f}" for other in places.values())]
-        for family, own in places.items()
-    ]
-    publish(PAGE, "cross", table(["", *places], cells))
+NO_RUNS = Comparison(tasks=[TASKS["series"]])
 
 
 def safety() -> None:
-    rivals = {f"`{name}`": name for name in ("champion", "grandmaster")}
+    rivals = {name: name for name in ("champion", "grandmaster")}
     for bait, hands in BAITS:
         spec = f"switcher:styles=['{bait}','grandmaster'],every=[{hands},{HANDS - hands}]"
-        rivals[f"`{bait}` for {hands} hands, then `grandmaster`"] = spec
-    won = {name: -_lives_a_hand("adaptive", spec, SAFETY_SERIES) for name, spec in rivals.items()}
-    rows = [[name, with_margin(each.mean(), student_interval(each))] for name, each in won.items()]
-    publish(PAGE, "safety", table(["rival", "what it wins from `adaptive`, in lives a hand"], rows))
+        rivals[f"{bait} for {hands} hands, then grandmaster"] = spec
+    rows = []
+    for name, spec in rivals.items():
+        result = evaluate("adaptive", spec, RULES, games=SERIES, seed=SEED)
+        ends = [-end / HANDS for end in reversed(result.ci95) if end is not None]
+        rows.append((name, Estimate.of(-result.mean_reward / HANDS, ends)))
+    publish(PAGE, "safety", Table([Column("rival"), Column("what it wins", "+.3f")], rows).markdown())
+
+
+def results_text() -> str:
+    """The figures over the whole series, and the share of the gap that is closed in its late hands."""
+    whole, late = tables_of(NO_RUNS)
+    columns = [*whole.columns[:3], *(Column(f"gap closed, {name}", ".2f") for name in ("test", "new"))]
+    rows = [
+        [*first[:3], *second[2::2]] for first, second in zip(whole.references, late.references, strict=True)
+    ]
+    return dataclasses.replace(whole, columns=columns, references=rows).markdown()
 
 
 def references() -> None:
-    """From the package's frozen figures, with no play."""
-    rows = list(map(with_gaps, reference_rows()))
-    for name, (head, *cells) in zip(("whole", "late"), tables_of(rows).values(), strict=True):
-        publish(PAGE, name, table(head, cells).replace(" (published)", "").replace("published, ", ""))
-    with styled():
-        figure_of(rows).savefig(DOCS / "images" / "adaptation.png", dpi=130)
+    publish(PAGE, "references", results_text())
+    (DOCS / "images" / "adaptation.png").write_bytes(chart(NO_RUNS, PLAIN, ["png"])["png"])
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, cross, safety, references)
+    run_parts(__doc__, safety, references)

@@ -1,60 +1,110 @@
-"""Writes suite 2's published runs and tuned settings into the manual. It trains and measures nothing."""
+"""Publishes the baselines' runs and tuned settings in the package, and writes their tables into the manual.
 
-from collections.abc import Iterator
-from typing import Any
+Each FOLDER is a finished `scat benchmark` or `scat tune` of baselines. A sweep's runs take the place of those
+with the same algorithm, class, task and budget. With no arguments it only rewrites the manual.
+"""
 
-from pages import publish, table
+import argparse
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
 
-from scat_agents.benchmark.suite2.entries import baseline_settings
-from scat_agents.benchmark.suite2.report import build_boards
-from scat_agents.benchmark.suite2.tables import Row, Table, tables_of
-from scat_agents.benchmark.suite2.tasks import BUDGETS, TRACKS
-from scat_agents.reports.text import estimate_text
+import tomli_w
+from pages import publish
 
-SHOWN = ("standard", "long")
+from scat_agents.benchmark import algorithms, runs
+from scat_agents.benchmark.results import boards_of, read_results
+from scat_agents.benchmark.suite import BUDGETS, FIRST_SEED, PLAIN, TASKS
+from scat_agents.benchmark.tables import tables_of
+from scat_agents.benchmark.tuning import STUDY_FILE, Study
+from scat_agents.training.config import Source
+from scat_agents.utils.files import write_atomically
+
+DIGITS = 6
+FIRST_KEYS = ("algorithm", "class", "task", "seed", "budget", "steps", "value", "against")
+NOT_PUBLISHED = {"weights", "sha256", "fingerprint", "notes", "versions"}
+
+
+def publishable(sweep: Path) -> list[runs.Run]:
+    """Raises ValueError unless every run is a baseline's, made as the manual says that they are."""
+    results = read_results(sweep)
+    if results.failures or results.unfinished:
+        raise ValueError(f"{sweep} lacks some runs, and the rest alone might flatter their algorithm")
+    for run in results.runs:
+        if run.trials is None:
+            raise ValueError(f"{run.title} is no baseline's run")
+        if run.budget not in BUDGETS.values() or run.seed < FIRST_SEED:
+            raise ValueError(f"{run.title} needs a named budget, and a seed from {FIRST_SEED} on")
+    return results.runs
+
+
+def publish_runs(new: Sequence[runs.Run], withdrawn: Sequence[str] = ()) -> None:
+    """The digests of the runs that go are kept, so that a result which shows them still verifies."""
+    before, renewed = runs.published(), {run.key[:-1] for run in new}
+    gone = [run for run in before.runs if run.key[:-1] in renewed or run.algorithm in withdrawn]
+    digests = sorted({*before.withdrawn, *map(runs.digest, runs.by_figure(gone))})
+    kept = sorted([*(run for run in before.runs if run not in gone), *new], key=lambda run: run.key)
+    head = before.model_copy(update={"withdrawn": digests}).model_dump_json(exclude={"runs"})
+    lines = ",\n".join(map(_line, kept))
+    write_atomically(runs.PUBLISHED_FILE, f'{head[:-1]},"runs":[\n{lines}\n]}}\n')
+
+
+def _line(run: runs.Run) -> str:
+    text = run.model_dump_json(exclude=NOT_PUBLISHED, exclude_defaults=True)
+    rounded = json.loads(text, parse_float=lambda figure: float(f"{float(figure):.{DIGITS}g}"))
+    return json.dumps({key: rounded.get(key, {}) for key in FIRST_KEYS} | rounded, separators=(",", ":"))
+
+
+def publish_settings(folder: Path) -> None:
+    study = Study.model_validate_json((folder / STUDY_FILE).read_bytes())
+    tables = {name: each.model_dump(exclude_defaults=True) for name, each in algorithms.baselines().items()}
+    if study.algorithm not in tables or study.best is None:
+        raise ValueError(f"{folder} is no finished study of a baseline")
+    source = Source.of(study.algorithm)
+    settings = {source.key(key): value for key, value in study.trials[0].settings.items()}
+    tuned = tables[study.algorithm].setdefault("tuned", {})
+    tuned[TASKS[study.task].track] = {"trials": len(study.trials), "settings": settings}
+    heading = algorithms.BASELINES_FILE.read_text("utf-8").partition("\n\n")[0]
+    write_atomically(algorithms.BASELINES_FILE, f"{heading}\n\n{tomli_w.dumps(tables)}")
+    algorithms.baselines.cache_clear()
 
 
 def results_text() -> str:
-    boards = {board["steps"]: board for board in build_boards([])}
-    return "\n\n".join(
-        f"**{own.title}, {budget} budget:** {own.measure}.\n\n{_results_table(own)}"
-        for budget in SHOWN
-        if BUDGETS[budget] in boards
-        for own in tables_of(boards[BUDGETS[budget]])
+    """The plain class at the standard budget. The scoreboard has the rest."""
+    (board,) = (board for board in boards_of([]) if board.steps == BUDGETS["standard"])
+    plain = board.model_copy(
+        update={"figures": [each for each in board.figures if each.network_class == PLAIN]}
     )
+    parts = []
+    for table in tables_of(plain):
+        rows = [row[:-2] for row in table.rows]  # the seeds and steps are the same in every row
+        known = [row[:-2] for row in table.references if row[0] in ("greedy", "champion", "nash")]
+        shown = dataclasses.replace(table, columns=table.columns[:-2], rows=rows, references=known)
+        track, measure = table.title.split(", ")[1], table.title.partition(": ")[2]
+        parts.append(f"**{track}:** {measure}.\n\n{shown.markdown().replace(' (published)', '')}")
+    return "\n\n".join(parts)
 
 
-def _results_table(own: Table) -> str:
-    scored = ["score"] * (not own.exact)
-
-    def line(row: Row) -> list[str]:
-        cells = [cell if isinstance(cell, str) else estimate_text(cell, own.style) for cell in row.cells]
-        name = row.label.removesuffix(" (published)")
-        return [f"`{name}`", *cells, *(estimate_text(row.score, ".2f") for _ in scored), row.seeds]
-
-    header = ["algorithm", *(f"`{task['name']}`" for task in own.tasks), *scored, "seeds"]
-    return table(header, map(line, own.rows))
-
-
-def settings_text() -> str:
-    return table(["track", "algorithm", "the best trial's settings"], _settings_rows())
-
-
-def _settings_rows() -> Iterator[list[str]]:
-    for track in TRACKS:
-        for name, settings in baseline_settings().items():
-            if track in settings:
-                tuned = settings[track]["tuned"].items()
-                shown = (f"`{key.rpartition('.')[2]}` {_rounded(value)}" for key, value in tuned)
-                yield [f"`{track}`", f"`{name}`", ", ".join(shown) or "the untuned ones"]
-
-
-def _rounded(value: Any) -> str:
-    if isinstance(value, list):
-        return " to ".join(map(_rounded, value))
-    return f"{value:,}" if isinstance(value, int) else f"{value:.2g}"
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
+    parser.add_argument(
+        "--withdraw", nargs="+", default=[], metavar="ALGORITHM", help="drop its earlier runs"
+    )
+    arguments = parser.parse_args(argv)
+    studies = [folder for folder in arguments.folders if (folder / STUDY_FILE).is_file()]
+    try:
+        new = [run for folder in arguments.folders if folder not in studies for run in publishable(folder)]
+        if len({run.key for run in new}) < len(new):
+            raise ValueError("two of the folders hold the same run")
+        for folder in studies:
+            publish_settings(folder)
+    except ValueError as error:
+        parser.error(str(error))
+    publish_runs(new, arguments.withdraw)
+    publish("benchmarking.md", "published", results_text())
 
 
 if __name__ == "__main__":
-    publish("benchmarking.md", "published", results_text())
-    publish("baselines.md", "tuned", settings_text())
+    main()

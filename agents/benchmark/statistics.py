@@ -1,58 +1,83 @@
-"""Estimates from a few runs on each of a few tasks, with 95% intervals."""
+"""Estimates from a few seeds, with 95% intervals. The tests check their coverage by simulation."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
-from scipy.stats import sem, trim_mean
+from scipy.special import stdtrit
 
-from scat_env.arrays import Array
+from ..evaluation.statistics import RISK, student_interval
+from ..reports.table import Estimate
 
-RESAMPLES = 20_000
-Estimate = dict[str, Any]  # `value`, and `ci95` or None
-Strata = Sequence[Array]  # for each task, a score for each run
+Sample = Sequence[float]  # a figure for each seed
 
-
-def mean_estimate(values: Sequence[float] | Array) -> Estimate:
-    """The mean over seeds or deals, with Student's interval; one alone gives none."""
-    mean = float(np.mean(values))
-    if len(values) < 2:
-        return {"value": mean, "ci95": None}
-    margin = float(stdtrit(len(values) - 1, 0.975) * sem(values))
-    return {"value": mean, "ci95": [mean - margin, mean + margin]}
+_LEAST_EXPLOITABILITY = 1e-6  # keeps an equilibrium on the log axis
 
 
-def interquartile_mean(scores: Array) -> Array:
-    """Along the last axis, without the lowest and the highest quarter (rounded down)."""
-    return trim_mean(scores, 0.25, axis=-1)
+def mean(values: Sample, geometric: bool = False) -> Estimate:
+    """With Student's interval. One seed gives none."""
+    if geometric:
+        return _exp(mean(_logs(values)))
+    return Estimate.of(float(np.mean(values)), student_interval(np.array(values)))
 
 
-def iqm_estimate(strata: Strata, resamples: int = RESAMPLES) -> Estimate:
-    rng = np.random.default_rng(0)
-    resampled = np.hstack([runs[rng.integers(len(runs), size=(resamples, len(runs)))] for runs in strata])
-    return _estimate(interquartile_mean(np.concatenate(strata)), interquartile_mean(resampled), strata)
+def difference(ours: Sample, theirs: Sample, geometric: bool = False) -> Estimate:
+    """Our mean less theirs, or the ratio of the geometric means, with Welch's interval."""
+    if geometric:
+        return _exp(difference(_logs(ours), _logs(theirs)))
+    value = float(np.mean(ours) - np.mean(theirs))
+    if min(len(ours), len(theirs)) < 2:
+        return Estimate(value)
+    return _around(value, _margin([ours, theirs], [1 / len(ours), 1 / len(theirs)]))
 
 
-def improvement_estimate(ours: Strata, theirs: Strata, resamples: int = RESAMPLES) -> Estimate:
-    """The chance that a run of ours outscores one of theirs, on a task drawn at random. A tie counts half."""
-    rng = np.random.default_rng(0)
-    chances, resampled = [], []
-    for own, other in zip(ours, theirs, strict=True):
-        wins = (np.sign(own[:, None] - other) + 1) / 2
-        own_draws, other_draws = (rng.multinomial(runs, [1 / runs] * runs, resamples) for runs in wins.shape)
-        chances.append(wins.mean())
-        resampled.append((own_draws @ wins * other_draws).sum(axis=1) / wins.size)
-    return _estimate(np.mean(chances), np.mean(resampled, axis=0), [*ours, *theirs])
+def interquartile_mean(tasks: Sequence[Sample]) -> Estimate:
+    """The mean of all the tasks' scores, without the lowest and the highest quarter (rounded down).
+
+    A bootstrap of so few seeds is too narrow. This interval is the wider of two of Welch's kind: Yuen's,
+    from scores clipped to the middle half, and one from the whole scores, which sees an erratic task even
+    when most of its runs are trimmed away.
+    """
+    scores = np.sort(np.concatenate(tasks))
+    count = len(scores)
+    middle = scores[count // 4 : count - count // 4]
+    if min(map(len, tasks)) < 2:
+        return Estimate(float(middle.mean()))
+    kept, sizes = len(middle), np.array([len(task) for task in tasks])
+    share = (kept - 1) / (count - 1)  # of the degrees of freedom that trimming leaves
+    clipped = [np.clip(task, middle[0], middle[-1]).tolist() for task in tasks]
+    weights = sizes / (count * kept)
+    return _around(
+        float(middle.mean()), max(_margin(clipped, weights / share, share), _margin(tasks, weights))
+    )
 
 
-def _estimate(value: Any, resampled: Array, strata: Strata) -> Estimate:
-    runs = min(map(len, strata))
-    if runs < 2:
-        return {"value": float(value), "ci95": None}
-    # With few runs the plain 2.5% tails are too narrow: resampling understates the variance by
-    # (runs - 1) / runs, and takes it as known. About half the tasks bear on a middle half.
-    freedom = (runs - 1) * math.ceil(len(strata) / 2)
-    tail = ndtr(-math.sqrt(runs / (runs - 1)) * stdtrit(freedom, 0.975))
-    return {"value": float(value), "ci95": np.quantile(resampled, [tail, 1 - tail]).tolist()}
+def groups_that_tie(count: int, apart: Iterable[tuple[int, int]]) -> list[list[int]]:
+    """The largest groups of `range(count)` that hold none of the pairs that are `apart`, in order."""
+    groups = {frozenset(range(count))}
+    for pair in apart:
+        split = {group - {left_out} for group in groups if group >= set(pair) for left_out in pair}
+        groups = {group for group in groups if not group >= set(pair)} | split
+        groups -= {group for group in split if any(group < other for other in groups)}
+    return sorted(map(sorted, groups))
+
+
+def _margin(samples: Sequence[Sample], weights: Iterable[float], freedom_kept: float = 1) -> float:
+    """Half of an interval whose squared standard error is this weighted sum of the samples' variances."""
+    parts = np.array([np.var(sample, ddof=1) for sample in samples]) * list(weights)
+    if not parts.any():
+        return 0.0
+    freedom = 1 / ((parts / parts.sum()) ** 2 / [len(sample) - 1 for sample in samples]).sum()
+    return float(stdtrit(max(freedom * freedom_kept, 1), 1 - RISK / 2) * math.sqrt(parts.sum()))
+
+
+def _around(value: float, margin: float) -> Estimate:
+    return Estimate(value, (value - margin, value + margin))
+
+
+def _logs(values: Sample) -> list[float]:
+    return [math.log(max(value, _LEAST_EXPLOITABILITY)) for value in values]
+
+
+def _exp(estimate: Estimate) -> Estimate:
+    return Estimate.of(math.exp(estimate.value), estimate.ci95 and list(map(math.exp, estimate.ci95)))

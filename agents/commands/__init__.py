@@ -26,6 +26,7 @@ _COMMANDS = (
     "benchmark",
     "scoreboard",
     "verify",
+    "tune",
     "tournament",
     "rules",
     "play",

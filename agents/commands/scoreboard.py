@@ -1,4 +1,4 @@
-"""Make one page of suite 2's published runs and of any result files."""
+"""Make one page of the benchmark's published runs and of any result files."""
 
 import argparse
 from pathlib import Path
@@ -15,14 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..benchmark.suite2.presenting import scoreboard_page
-    from ..benchmark.suite2.report import build_boards
-    from ..benchmark.suite2.results import merged, read_results
+    from ..benchmark.results import scoreboard
 
-    boards = build_boards(merged(run for path in arguments.results for run in read_results(path)["runs"]))
-    if not boards:
-        raise ValueError("there are no runs to show; name the folder of a `scat benchmark --suite 2`")
+    page = scoreboard(arguments.results)
     require_writable("--page", arguments.page, ".html")
-    write_atomically(arguments.page, scoreboard_page(boards))
+    write_atomically(arguments.page, page.html())
     print(printable(f"the scoreboard is in {arguments.page}"))
     return 0

@@ -1,10 +1,10 @@
-"""Check a result of suite 2 by evaluating its exported weights again."""
+"""Check a benchmark's result by evaluating its exported weights again."""
 
 import argparse
 from pathlib import Path
 
 from ..reports.text import message_text
-from ..utils.jobs.command_line import SOME_FAILED
+from .jobs import SOME_FAILED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..benchmark.suite2.verifying import verify
+    from ..benchmark.verification import verify
 
     faults = []
     for title, fault in verify(arguments.result):

@@ -1,11 +1,7 @@
 """Figures and names as plain text."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
-
-from scat_env import Rules
+from collections.abc import Sequence
 
 _LONGEST_MESSAGE = 2_000
 _TEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
@@ -48,32 +44,3 @@ def tex_text(text: str) -> str:
         for letter in text
     )
     return "".join(_TEX.get(letter, letter) for letter in plain).replace("--", "-{}-{}")  # or it is a dash
-
-
-def estimate_text(estimate: Mapping[str, Any] | None, style: str = "+.3f") -> str:
-    """A `value` with its `ci95`, if it has one."""
-    if estimate is None:
-        return "-"
-    interval = f" ({interval_text(estimate, style)})" if estimate["ci95"] else ""
-    return f"{estimate['value']:{style}}{interval}"
-
-
-def interval_text(estimate: Mapping[str, Any], style: str = "+.3f") -> str:
-    return " to ".join(f"{end:{style}}" for end in estimate["ci95"] or ())
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def game_text(options: Mapping[str, Any]) -> str:
-    """The table, and those rules that are not the usual ones."""
-    rules = Rules(**options)
-    usual = asdict(Rules(num_players=rules.num_players, episode=rules.episode))
-    variants = [
-        f"{name}={' '.join(value) if isinstance(value, tuple) else value}"
-        for name, value in asdict(rules).items()
-        if value != usual[name]
-    ]
-    return ", ".join([f"{rules.num_players} players", f"one {rules.episode}", *variants])

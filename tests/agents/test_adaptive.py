@@ -22,7 +22,7 @@ from scat_env import KNOCK, AllSeatsEnv, Game, Rules, ViewBatch
 from scat_env.runtime.seating import compiled_policy_of
 
 SERIES = Rules(episode="series")
-BAYESIAN = f"{Path(__file__).parents[2] / 'tools' / 'bayesian_agent.py'}:Bayesian"
+BAYESIAN = f"{Path(__file__).parents[2] / 'benchmarks' / 'bayesian_agent.py'}:Bayesian"
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 SCAT = [sys.executable, "-c", "import sys; from scat_agents.commands import main; sys.exit(main())"]
-SWEEP = "benchmark --algorithms ppo dqn --tasks no-memory --steps 10000 --seeds 3"
+SWEEP = "benchmark --algorithms ppo dqn --tasks tiny --steps 10000 --seeds 3"
 TOURNAMENT = "tournament random greedy expert cautious reckless --games 200000"
 
 
@@ -61,8 +61,8 @@ def test_a_cluster_that_loses_a_node_gives_the_report_of_local_processes(cluster
     assert driver.returncode == 0
 
     assert main([*command.split(), "--out", str(local)]) == 0
-    reports = [
-        json.loads((folder / "report.json").read_text()) | {"timing": None} for folder in (on_ray, local)
-    ]
+    reports = [json.loads((folder / "report.json").read_text()) for folder in (on_ray, local)]
+    for run in (run for report in reports for run in report.get("runs", ())):
+        del run["cpu_seconds"]
     assert reports[0] == reports[1]
     assert (on_ray / "report.csv").read_bytes() == (local / "report.csv").read_bytes()

@@ -96,7 +96,10 @@ def test_a_benchmark_is_reported_again_without_training(copy, name):
 def test_benchmark_results_verify_and_go_on_the_scoreboard(copy, capsys):
     copy("suite2", "adaptation")
     assert main(["verify", "suite2"]) == 1  # the function's run has no weights to check
-    assert "ok: mmd on tiny" in capsys.readouterr().out
+    assert main(["verify", "adaptation"]) == 1
+    printed = capsys.readouterr().out
+    assert printed.count("FAILED") == 2 and printed.count("ok: the tables") == 2
+    assert "ok: mmd on tiny" in printed and "ok: greedy on series" in printed
     scat("scoreboard suite2 adaptation --page board.html")
     page = Path("board.html").read_text("utf-8")
     assert "mmd" in page and "greedy" in page

@@ -1,7 +1,6 @@
 """What people made with the release 900418f still opens, goes on and plays as it did."""
 
 import json
-import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -13,6 +12,8 @@ import safetensors.numpy
 from released_play import held_results, read, scat
 
 from scat_agents import load
+from scat_agents.commands import main
+from scat_agents.evaluation import evaluate
 from scat_env.records import read_records
 
 MADE = Path(__file__).parent / "made"
@@ -121,12 +122,15 @@ def test_a_tournament_is_added_to_without_playing_again(copy):
     assert (len(before), len(after)) == (15, 21) and before.items() <= after.items()
 
 
-def test_a_benchmark_is_added_to_without_training_again(copy):
+def test_a_sweep_of_suite_1_is_refused_with_the_upgrade_step_and_its_runs_load(copy, capsys):
     copy("benchmark", "configs/swept.toml", "own.py")
-    shutil.copy("configs/swept.toml", "added.toml")
-    before, runs = held_results("benchmark"), read("benchmark/report.json")["runs"]
-    scat(f"benchmark --algorithms {play.BENCHMARK} added.toml {play.BENCHMARK_OPTIONS}")
-    after = held_results("benchmark")
-    assert (len(before), len(after)) == (3, 4) and before.items() <= after.items()
-    results = {run["algorithm"]: run["result"] for run in read("benchmark/report.json")["runs"]}
-    assert {run["algorithm"]: run["result"] for run in runs}.items() < results.items()
+    before = held_results("benchmark")
+    again = f"benchmark --algorithms {play.BENCHMARK} {play.BENCHMARK_OPTIONS}"
+    for command in (again, "verify benchmark", "scoreboard benchmark"):
+        assert main(command.split()) == 2
+        assert "--out NEW_FOLDER" in capsys.readouterr().err
+    assert held_results("benchmark") == before
+    for run in read("benchmark/report.json")["runs"]:
+        agent = load(f"benchmark/runs/{run['algorithm']}/{run['task']}/seed-{run['seed']}")
+        found = evaluate(agent, "expert", games=10_000, seed=run["seed"]).mean_reward
+        assert found == pytest.approx(run["result"], abs=0.002)

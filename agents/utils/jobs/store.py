@@ -12,7 +12,7 @@ from ..files import LOCK_FILE, held_alone, require_format, write_atomically
 from .backends import Backend, Failure, Job, JsonObject, Output
 
 STORE_FORMAT = 1
-RESULT_FILE, FAILURE_FILE, SET_ASIDE_FILE = "result.json", "failure.txt", "result.unverified.json"
+RESULT_FILE, FAILURE_FILE = "result.json", "failure.txt"
 _LONGEST_NAME = 40
 _DIGITS = 16
 
@@ -102,25 +102,10 @@ def claimed(folder: Path, kind: str) -> Iterator[None]:
         yield
 
 
-def stored_record(folder: Path, job: Job) -> JsonObject | None:
-    stored = _stored(folder, job)
-    return None if stored is None else _record_of(folder, job, stored)
-
-
-def stored_settings(folder: Path, job: Job) -> JsonObject | None:
-    stored = _stored(folder, job)
-    return None if stored is None else stored.settings
-
-
 def _record_of(folder: Path, job: Job, stored: Stored) -> JsonObject:
     if difference := _first_difference(stored.settings, _as_json(job.settings)):
         raise ValueError(f"{folder} holds a result for {job.title} with {difference}; choose another --out")
     return stored.record
-
-
-def set_aside(folder: Path, job: Job) -> None:
-    """Keep the job's result under another name, so that the job is run again."""
-    (folder / job.place / RESULT_FILE).replace(folder / job.place / SET_ASIDE_FILE)
 
 
 def store_output(folder: Path, job: Job, output: Output) -> None:

@@ -1,1 +1,0 @@
-"""The adaptation track: series of hands against rivals that an agent has never met."""

@@ -1,1 +1,0 @@
-from ...evaluation.entrants import *  # noqa: F403  (until the benchmark has moved)

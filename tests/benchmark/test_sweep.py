@@ -1,0 +1,375 @@
+"""`scat benchmark`, `run_benchmark` and `scat verify`, with real and very short runs."""
+
+import csv
+import dataclasses
+import errno
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from scat_agents import load, run_benchmark
+from scat_agents.benchmark.suite import TASKS, Task
+from scat_agents.commands import main
+from scat_agents.evaluation import evaluate
+from scat_agents.exact import exploitability
+from scat_agents.networks.weights import read_weights, write_weights
+
+pytestmark = [pytest.mark.usefixtures("few_games"), pytest.mark.filterwarnings("ignore:.*open class")]
+
+CONFIG = '[network]\nkind = "mlp"\nwidth = 8\n[ppo]\nnum_envs = 32\nn_steps = 8\nbatch_size = 256\n'
+MINE = """
+import os, signal
+from torch import as_tensor, nn
+from scat_agents import PolicyAgent, load
+from scat_env import AllSeatsEnv
+
+def spend(task, steps, each_step=lambda: None):
+    tables = task.all_seats(32)
+    turns = tables.reset()
+    while task.steps_taken < steps:
+        turns = tables.step(turns.masks.argmax(axis=1))
+        each_step()
+    return tables, turns.observations.shape[1]
+
+def train(task, steps, seed, report, width: int = 16):
+    _, size = spend(task, 32)
+    network = nn.Sequential(nn.Linear(size, width), nn.Tanh(), nn.Linear(width, 57))
+    agent = PolicyAgent(lambda seen: network(as_tensor(seen)), memory=task.memory)
+    spend(task, steps, lambda: task.log({"my_figure": report(agent).exploitability}))
+    return agent
+
+def bot(task, steps, seed, report, name: str = "greedy", fault: str = ""):
+    tables, _ = spend(task, 0 if fault == "idle" else steps)
+    if fault == "own env":
+        own = AllSeatsEnv(4, rules=task.rules)
+        own.step(own.reset().masks.argmax(axis=1))
+    if fault == "raises":
+        raise ArithmeticError("it broke")
+    if fault == "aided":
+        tables.states()
+        tables.restore(tables.snapshot())
+    if os.environ.get("STOP_AT_SEED") == str(seed):
+        signal.raise_signal(int(os.environ["STOP_WITH"]))
+    return name
+
+class Odd(type(load("greedy"))):
+    name = "=<b>_$x$"
+"""
+SHORT = "--steps 512 --seeds 1 --workers 0"
+TINY = {"tasks": "tiny", "steps": 512, "seeds": 1, "workers": 0}
+
+
+def scat(line):
+    return main(line.split())
+
+
+def report_in(folder):
+    return json.loads(Path(folder, "report.json").read_text())
+
+
+def fill(folder):
+    (folder / "mine.toml").write_text(CONFIG)
+    (folder / "mine.py").write_text(MINE)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fill(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def sweep(few_games, tmp_path_factory):
+    fill(folder := tmp_path_factory.mktemp("sweep"))
+    algorithms = [folder / "mine.toml", f"{folder / 'mine.py'}:train"]
+    return run_benchmark(algorithms, folder / "out", **TINY | {"tasks": ["tiny", "versus-hand"]})
+
+
+def test_each_run_is_plain_skipped_or_measured_as_the_track_says(sweep):
+    assert [(run.algorithm, run.task, run.network_class, run.steps) for run in sweep.runs] == [
+        ("mine", "tiny", "plain", 512),
+        ("train", "tiny", "plain", 512),
+        ("mine", "versus-hand", "plain", 512),
+    ]
+    assert [(each.algorithm, each.task) for each in sweep.skipped] == [("train", "versus-hand")]
+    sampled, _, likeliest = sweep.runs
+    folder = sweep.folder / "runs/mine/tiny/seed-32000"
+    assert sampled.value == pytest.approx(exploitability(load(folder, temperature=1), "tiny"))
+    assert sampled.value != pytest.approx(exploitability(load(folder, temperature=0), "tiny"))
+    assert read_weights(folder / "weights.safetensors").network.actor == [8, 8]
+    agent = load(sweep.folder / "runs/mine/versus-hand/seed-32000", temperature=0)
+    assert likeliest.value == evaluate(agent, "champion", games=400, seed=32_000).mean_reward
+
+
+def test_the_folder_has_the_results_and_what_a_function_logged(sweep):
+    assert report_in(sweep.folder)["figures"][0]["value"] == sweep.figures[0].value
+    assert len(sweep.runs[1].curve) == TASKS["tiny"].curve_points  # though it reported more often
+    assert all((sweep.folder / name).is_file() for name in ("figure.pdf", "table.tex", "curves.csv"))
+    (log,) = sweep.folder.glob("runs/train/tiny/seed-32000/tensorboard/*")
+    assert b"my_figure" in log.read_bytes()
+
+
+def test_a_network_that_is_not_plain_is_told_why_at_its_first_report():
+    with pytest.warns(UserWarning, match=r"197,257 weights, more than 150,000"):
+        results = run_benchmark("mine.py:train:width=400", "out", **TINY | {"steps": 128})
+    assert results.runs[0].network_class == "open" and "more than 150,000" in str(results)
+    assert scat("verify out") == 0
+
+
+def test_each_variant_and_each_namesake_has_its_own_row():
+    os.mkdir("other")
+    Path("other/mine.py").write_text(MINE.replace('"greedy", fault', '"random", fault'))
+    specs = "mine.py:bot other/mine.py:bot mine.py:bot:name=expert"
+    assert scat(f"benchmark --algorithms {specs} --tasks tiny {SHORT} --out out") == 0
+    assert scat(f"benchmark --algorithms mine.py:bot --set name=cautious --tasks tiny {SHORT} --out set") == 0
+    rows = {row["algorithm"]: row["value"] for out in ("out", "set") for row in report_in(out)["figures"]}
+    played = {"mine.py:bot": "greedy", "other/mine.py:bot": "random"}
+    played |= {f"bot:name={name}": name for name in ("expert", "cautious")}
+    assert rows == {row: pytest.approx(exploitability(name, "tiny")) for row, name in played.items()}
+
+
+def test_the_scoreboard_joins_runs_only_of_the_same_code_and_settings():
+    for seed, (who, text) in enumerate({"a": MINE, "copy": MINE, "b": MINE + "# changed"}.items()):
+        os.mkdir(who)
+        Path(who, "mine.py").write_text(text)
+        run_benchmark(f"{who}/mine.py:bot", f"{who}/out", **TINY, seed=seed)
+    assert scat("scoreboard a/out copy/out b/out a/out/report.json") == 0
+    page = Path("scoreboard.html").read_text("utf-8")
+    rows = [line for line in page.replace("\n", "").split("<tr>") if line.startswith("<th>bot")]
+    assert [row.partition("</th>")[0] for row in rows] == [f"<th>bot ({Path(who, 'out')})" for who in "ab"]
+    assert ">2</td>" in rows[0] and ">1</td>" in rows[1]
+
+
+@pytest.mark.parametrize(("fault", "words"), [("own env", "not its task's"), ("idle", "took no step")])
+def test_training_that_the_budget_does_not_count_is_not_ranked_and_does_not_verify(fault, words, capsys):
+    results = run_benchmark([f"mine.py:bot:name=nash,fault={fault}", "mine.py:bot"], "out", **TINY)
+    assert [figure.ranked for figure in results.figures] == [False, True]
+    assert str(results).index("bot ") < str(results).index("bot:name=nash")
+    assert scat("verify out") == 1 and words in capsys.readouterr().out
+    assert scat("scoreboard out") == 0 and "not ranked" in Path("scoreboard.html").read_text("utf-8")
+
+
+def test_runs_that_used_states_or_branching_are_marked():
+    results = run_benchmark(["mine.py:bot:fault=aided", "mine.py:bot"], "out", **TINY)
+    assert [run.used for run in results.runs] == [["branching", "states"], []]
+    assert str(results).count("[sees states, branches]") == 1
+
+
+def test_the_command_goes_on_after_a_failure_and_the_function_raises_it():
+    specs = ["mine.py:bot:fault=raises", "mine.py:bot"]
+    with pytest.raises(ValueError, match="it broke") as raised:
+        run_benchmark(specs, "out", **TINY)
+    assert isinstance(raised.value.__cause__, ArithmeticError)
+    assert scat(f"benchmark --algorithms {' '.join(specs)} --tasks tiny {SHORT} --out out") == 1
+    (failure,), (run,) = (report_in("out")[part] for part in ("failures", "runs"))
+    assert (
+        run["algorithm"] == "bot" and "mine.py" in Path("out", failure["folder"], "failure.txt").read_text()
+    )
+
+
+@pytest.mark.parametrize("number", [2, 15], ids=["Ctrl-C", "SIGTERM"])
+def test_a_stopped_sweep_reports_what_it_measured_and_goes_on(number, monkeypatch, capsys):
+    command = "benchmark --algorithms mine.py:bot --tasks tiny --steps 512 --seeds 3 --workers 0 --out out"
+    monkeypatch.setenv("STOP_AT_SEED", "32001")
+    monkeypatch.setenv("STOP_WITH", str(number))
+    assert scat(command) == 130
+    assert "0.2223" in capsys.readouterr().out and report_in("out")["unfinished"] == 2
+    monkeypatch.setenv("STOP_AT_SEED", "32000")  # which is not run again
+    assert scat(command) == 0 and len(report_in("out")["runs"]) == 3
+
+
+def test_the_figures_are_printed_when_the_disk_is_full(monkeypatch, capsys):
+    def replace(partial, file):
+        if file.is_relative_to(Path("out").resolve()) and not file.name.startswith("scat-"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        os.replace(partial, file)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    assert scat(f"benchmark --algorithms mine.py:bot --tasks tiny {SHORT} --out out") == 2
+    printed = capsys.readouterr()
+    assert "0.2223" in printed.out and "No space left" in printed.err
+
+
+def test_other_settings_or_code_are_never_mixed_into_a_sweep():
+    run_benchmark("mine.py:bot", "out", **TINY)
+    before = Path("out/report.json").read_bytes()
+    with pytest.raises(ValueError, match="steps = 512, not 1024"):
+        run_benchmark("mine.py:bot", "out", **TINY | {"steps": 1024})
+    Path("mine.py").write_text(MINE + "# changed")
+    with pytest.raises(ValueError, match="has changed"):
+        run_benchmark("mine.py:bot", "out", **TINY)
+    assert Path("out/report.json").read_bytes() == before
+
+
+def test_functions_of_one_name_are_numbered_and_known_by_the_values_that_they_hold():
+    def playing(name):
+        def train(task, steps, seed, report):
+            tables = task.all_seats(steps)
+            tables.step(tables.reset().masks.argmax(axis=1))
+            return name
+
+        return train
+
+    results = run_benchmark([playing("greedy"), playing("expert")], "out", **TINY)
+    assert [(each.algorithm, round(each.value, 3)) for each in results.figures] == [
+        ("train #1", 0.222),
+        ("train #2", 0.094),
+    ]
+    assert run_benchmark([playing("greedy"), playing("expert")], "out", **TINY) == results
+    with pytest.raises(ValueError, match="has changed"):
+        run_benchmark([playing("expert"), playing("greedy")], "out", **TINY)
+
+
+@pytest.mark.slow
+def test_a_scripts_own_function_runs_on_workers_and_is_known_again():
+    Path("script.py").write_text(
+        MINE.replace("    return name", "    print('trained', flush=True)\n    return Odd()")
+        + "from scat_agents import run_benchmark\n"
+        + "print(run_benchmark(bot, 'out', tasks='tiny', steps=512, seeds=1, workers=1))\n"
+    )
+    first, second = (subprocess.check_output([sys.executable, "script.py"], text=True) for _ in range(2))
+    assert "0.2223" in second and first == f"trained\n{second}"
+
+
+def test_a_task_is_added_as_data_and_needs_no_references(monkeypatch):
+    table = {"track": "full-game", "rules": {"num_players": 3, "episode": "hand"}, "rivals": ["greedy"]}
+    monkeypatch.setitem(TASKS, "trio", Task(name="trio", games=60, **table))
+    results = run_benchmark("mine.py:train", "out", **TINY | {"tasks": "trio", "steps": 128})
+    assert results.figures[0].score is None and scat("verify out") == 0
+
+
+def test_published_runs_are_shown_and_not_trained(capsys):
+    assert scat("benchmark --suite 2 --quick --with-baselines --tasks tiny small --out out") == 0
+    printed = capsys.readouterr().out
+    assert "mmd (published)" in printed and "(the quick budget) for small\n" in printed
+    assert not Path("out/runs").exists()
+
+
+def test_the_adaptation_track_has_the_same_files_and_checks(capsys):
+    command = f"benchmark --track Adaptation --quick --algorithms mine.toml {SHORT} --seed 7 --out out"
+    assert scat(f"{command} --agents mine.py:Odd") == 0
+    (odd, run), (_, figure) = (report_in("out")[part] for part in ("runs", "figures"))
+    assert odd["mean_return"]["value"] == pytest.approx(np.mean(odd["by_hand"]["test"]))
+    assert odd["late"]["new"]["value"] == pytest.approx(np.mean(odd["by_hand"]["new"][10:]))
+    assert odd["difference"]["value"] == pytest.approx(odd["value"] - odd["most_won"]["value"])
+    assert figure["members"] == run["members"] and len(run["members"]) == 50
+    assert "<b>" not in Path("out/report.html").read_text("utf-8")
+    rows = csv.DictReader(Path("out/report.csv").read_text("utf-8").splitlines())
+    assert "'=<b>_$x$" in {row["algorithm"] for row in rows}
+    assert "gap closed" in Path("out/table.tex").read_text("utf-8")
+
+    assert scat(f"{command} --agents greedy") == 0 and scat("verify out") == 0
+    report = report_in("out")
+    report["runs"][1]["members"]["champion"] += 0.1
+    Path("out/report.json").write_text(json.dumps(report))
+    assert scat("verify out") == 1 and "it states members" in capsys.readouterr().out
+
+
+def better_figure(report, folder):
+    report["runs"][0]["value"] -= 0.001
+
+
+def better_reward(report, folder):
+    report["runs"][-1]["against"]["champion"] += 0.02
+
+
+def better_table(report, folder):
+    report["figures"][0]["value"] -= 0.001
+
+
+def easier_task(report, folder):
+    report["tasks"][1]["rules"]["min_knock"] = 21
+
+
+def one_run_as_two_seeds(report, folder):
+    report["runs"].append(report["runs"][0] | {"seed": 1})
+
+
+def other_weights(report, folder):
+    weights = read_weights(file := folder / report["runs"][0]["weights"])
+    arrays = {name: 2 * array for name, array in weights.arrays.items()}
+    write_weights(dataclasses.replace(weights, arrays=arrays), file)
+
+
+def other_weights_and_digest(report, folder):
+    other_weights(report, folder)
+    run = report["runs"][0]
+    run["sha256"] = hashlib.sha256((folder / run["weights"]).read_bytes()).hexdigest()
+
+
+def other_network(report, folder):
+    assert scat(f"export champion {folder / 'champion.safetensors'}") == 0
+    digest = hashlib.sha256((folder / "champion.safetensors").read_bytes()).hexdigest()
+    report["runs"][-1] |= {"weights": "champion.safetensors", "sha256": digest}
+
+
+def weights_elsewhere(report, folder):
+    shutil.move(folder / report["runs"][0]["weights"], folder.parent / "weights.safetensors")
+    report["runs"][0]["weights"] = "../weights.safetensors"
+
+
+def no_weights(report, folder):
+    report["runs"][0]["weights"] = None
+
+
+@pytest.mark.parametrize(
+    ("tamper", "words"),
+    [
+        (lambda report, folder: None, "the result holds"),
+        (better_figure, "but its weights get"),
+        (better_reward, "but its weights get"),
+        (better_table, "do not follow from its runs"),
+        (easier_task, "are not the suite's"),
+        (one_run_as_two_seeds, "the same weights as seed 32000"),
+        (other_weights, "is not the file that was scored"),
+        (other_weights_and_digest, "but its weights get"),
+        (other_network, "claims the plain class"),
+        (weights_elsewhere, "there is no file"),
+        (no_weights, "it has no exported weights"),
+    ],
+)
+def test_a_result_holds_without_its_pickles_unless_it_was_changed(sweep, capsys, tamper, words):
+    folder = shutil.copytree(sweep.folder, Path("sent"), ignore=shutil.ignore_patterns("*.zip"))
+    tamper(report := report_in(folder), folder)
+    (folder / "report.json").write_text(json.dumps(report), "utf-8-sig")
+    assert scat("verify sent") == (words != "the result holds")
+    assert words in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--suite 1", "suite 1 has been removed"),
+        ("--tasks no-memory", "no-memory was a task of suite 1"),
+        ("--track equilibrum", "did you mean 'equilibrium'"),
+        ("--track full-game --tasks tiny", "which --track leaves out"),
+        ("--quick --budget long", "does not go with"),
+        ("--algorithms dqm", "did you mean 'dqn'"),
+        ("--algorithms ppo ppo", "2 algorithms are called ppo"),
+        ("--algorithms nowhere.py:train", "there is no file nowhere.py"),
+        ("--algorithms mine.py:train:widht=3", "did you mean 'width'"),
+        ("--algorithms mine.py:train ppo --set width=3", "'width'"),
+        ("--algorithms ppo --set seed=3", "the suite sets seed"),
+        ("--algorithms ppo:game.lives=1", "the suite sets game.lives"),
+        ("--algorithms ppo:network.start_from=champion", "start from nothing"),
+        ("--algorithms recurrent_ppo --track equilibrium", "recurrent_ppo skips tiny"),
+        ("--algorithms ppo --tasks tiny --device cuda:99", "not available"),
+        ("--with-baselines --steps 777", "no baselines are published"),
+        ("--agents adaptive", "--agents needs --track adaptation"),
+        ("--track adaptation --agents population:test", "is a population"),
+        ("--track adaptation --agents nash", "nash"),
+        ("--seeds 0", "--seeds must be"),
+        ("--seed -1", "--seed must be"),
+        ("--steps 0", "--steps must be"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(options, words, capsys):
+    assert scat(f"benchmark {options}") == 2
+    assert words in capsys.readouterr().err and not Path("runs").exists()
