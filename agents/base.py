@@ -323,8 +323,10 @@ class Mixture:
                 self.members.append(_batched(member))
                 shares.append(share)
         self.weights: Array = np.array(shares)
-        games = {member.trained_rules for member in self.members if isinstance(member, Trained)}
-        if len(games) == 1:
+        trained = [member for member in self.members if isinstance(member, Trained)]
+        bound = [member for member in trained if not getattr(member, "plays_any_game", False)]
+        self.plays_any_game = bool(trained) and not bound
+        if len(games := {member.trained_rules for member in bound or trained}) == 1:
             (self.trained_rules,) = games
         self._draw = _Draw(0)  # only for `act`
 

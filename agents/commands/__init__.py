@@ -32,6 +32,15 @@ _COMMANDS = (
     "play",
     "replay",
 )
+_LEFT_OUT_OF_LIGHT = (
+    "torch",
+    "stable_baselines3",
+    "sb3_contrib",
+    "tensorboard",
+    "matplotlib",
+    "PIL",
+    "pygame",
+)
 _BAD_INPUT = 2
 _READER_LEFT = 141  # as a shell reports SIGPIPE
 
@@ -53,6 +62,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _READER_LEFT
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
+    except ModuleNotFoundError as error:
+        if (library := (error.name or "").partition(".")[0]) not in _LEFT_OUT_OF_LIGHT:
+            raise
+        return _fail(f"error: this needs {library}; `pip install .` in the clone brings it", _BAD_INPUT)
     except (ValueError, OSError) as error:
         if os.environ.get("SCAT_TRACEBACK"):
             raise

@@ -155,5 +155,5 @@ def pickled_agent(archive: zipfile.ZipFile, name: str) -> Any:
     except AGENT_FAULTS as error:
         raise ValueError(f"{name} could not be read as an agent: {type(error).__name__}: {error}") from error
     with contextlib.suppress(AttributeError):  # it may be read-only
-        agent.trained_rules = rules
+        agent.trained_rules, agent.plays_any_game = rules, False
     return agent
