@@ -24,27 +24,14 @@ import scat_env.jax
 from scat_agents import PolicyAgent
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
-from scat_env import DRAW_STOCK, NUM_ACTIONS, SMALL_GAMES, Rules, observation_layout
-from scat_env.cards import NUM_SUITS, RANK_POINTS
+from scat_env import SMALL_GAMES, Rules, observation_layout
 
 GAMES = {"hand": Rules(episode="hand"), **SMALL_GAMES}
-LAYOUT = observation_layout(num_players=2)
-PIECES = ("score", "score_steps", "phase", "knocked", "turn", "laps", "lap_steps", "top_points")
-PIECES += ("seat_1.draws", "seat_1.takes", "seat_1.took_last", "seat_1.threw_last")
-SUIT_PIECES = ("suit_totals", "suit_counts", "top_suit", "seat_1.took_totals", "seat_1.threw_best")
-COLUMNS = np.r_[tuple(LAYOUT[piece] for piece in PIECES)]
-CARD_POINTS = np.array(RANK_POINTS, np.float32) / max(RANK_POINTS)
-WIDTH, SUIT_WIDTH = 64, 16
-LAYERS = {  # inputs and outputs
-    "suit": (len(SUIT_PIECES), SUIT_WIDTH),
-    "first": (len(COLUMNS) + 1 + SUIT_WIDTH, WIDTH),
-    "second": (WIDTH, WIDTH),
-    "moves": (WIDTH, NUM_ACTIONS - DRAW_STOCK),
-    "discards": (SUIT_WIDTH, 2),
-    "value": (WIDTH, 1),
-}
+MASK = observation_layout(num_players=2, encoding="sorted")["action_mask"]  # the end of each vector
+INPUTS, WIDTH, ACTIONS = MASK.stop, 64, MASK.stop - MASK.start
+LAYERS = {"first": (INPUTS, WIDTH), "second": (WIDTH, WIDTH), "moves": (WIDTH, ACTIONS), "value": (WIDTH, 1)}
 ILLEGAL_LOGIT = -1e9
-WEIGHTS_VERSION = 1
+WEIGHTS_VERSION = 2
 
 TABLES, ROLLOUT_STEPS = 128, 64
 EPOCHS, MINIBATCHES, LEARNING_RATE = 2, 8, 0.004
@@ -54,35 +41,23 @@ Weights = dict[str, Array]
 
 
 def new_weights(key: Array) -> Weights:
-    weights = {"keep_score": jnp.zeros(())}
+    weights = {}
     for (name, shape), layer_key in zip(LAYERS.items(), jax.random.split(key, len(LAYERS)), strict=True):
-        scale = 0.01 if name in ("moves", "discards") else (2 / shape[0]) ** 0.5
+        scale = 0.01 if name == "moves" else (2 / shape[0]) ** 0.5
         weights |= {name: scale * jax.random.normal(layer_key, shape), f"{name}_bias": jnp.zeros(shape[1])}
     return weights
 
 
 def network(weights: Weights, vectors: Array) -> tuple[Array, Array]:
-    """Masked logits and values for a batch of JAX or NumPy vectors. All suits share their weights."""
+    """Masked logits and values for a batch of JAX or NumPy vectors."""
     xp = vectors.__array_namespace__()
-
-    def piece(name: str) -> Array:
-        return vectors[:, LAYOUT[name]]
 
     def layer(name: str, inputs: Array) -> Array:
         return inputs @ weights[name] + weights[f"{name}_bias"]
 
-    suits = xp.stack([piece(name) for name in SUIT_PIECES], axis=-1).reshape(-1, len(SUIT_PIECES))
-    suits = xp.maximum(layer("suit", 2 * suits), 0)
-    all_suits = suits.reshape(-1, NUM_SUITS, SUIT_WIDTH).mean(axis=1)
-    gain_from_top = xp.maximum(piece("score_with_top") - piece("score"), 0)
-    hidden = xp.concat([vectors[:, COLUMNS], 10 * gain_from_top, all_suits], axis=1)
-    hidden = xp.maximum(layer("second", xp.maximum(layer("first", hidden), 0)), 0)
-    # A discard's logit follows from its suit, its points, and what the other cards would score.
-    by_suit = layer("discards", suits)
-    discards = (by_suit[:, :1] + by_suit[:, 1:] * CARD_POINTS).reshape(len(vectors), -1)
-    discards += weights["keep_score"] * 100 * piece("score_without")
-    logits = xp.concat([discards, layer("moves", hidden)], axis=1)
-    return xp.where(piece("action_mask") > 0, logits, ILLEGAL_LOGIT), layer("value", hidden)[:, 0]
+    hidden = xp.maximum(layer("second", xp.maximum(layer("first", vectors), 0)), 0)
+    logits = xp.where(vectors[:, MASK] > 0, layer("moves", hidden), ILLEGAL_LOGIT)
+    return logits, layer("value", hidden)[:, 0]
 
 
 class Moves(NamedTuple):
@@ -98,7 +73,7 @@ class Moves(NamedTuple):
 
 
 def chosen(log_probs: Array, actions: Array) -> Array:
-    return (log_probs * jax.nn.one_hot(actions, NUM_ACTIONS)).sum(axis=-1)
+    return (log_probs * jax.nn.one_hot(actions, ACTIONS)).sum(axis=-1)
 
 
 def advantages_by_seat(moves: Moves) -> tuple[Array, Array]:
@@ -132,7 +107,7 @@ def ppo_loss(weights: Weights, moves: Moves, advantages: Array, settled: Array) 
 
 def train(rules: Rules, updates: int, seed: Array) -> Weights:
     """One seed's whole run, as a pure function."""
-    env = scat_env.jax.make(rules=rules)
+    env = scat_env.jax.make(rules=rules, encoding="sorted")
     step = jax.vmap(auto_reset(env.step, env.init))
     schedule = optax.linear_schedule(LEARNING_RATE, 0, updates * EPOCHS * MINIBATCHES)
     optimizer = optax.chain(optax.clip_by_global_norm(1.0), optax.adam(schedule))
@@ -178,9 +153,11 @@ class Agent(PolicyAgent):
         with np.load(path) as file:
             weights = dict(file)
         if weights.get("version") != WEIGHTS_VERSION:
-            raise ValueError(f"{path} holds no weights that this example saved")
+            raise ValueError(f"{path} holds no weights that this version of the example saved")
         rules = GAMES[str(weights["game"])]
-        super().__init__(lambda vectors: network(weights, vectors)[0], temperature, rules=rules)
+        super().__init__(
+            lambda vectors: network(weights, vectors)[0], temperature, encoding="sorted", rules=rules
+        )
 
 
 def main(arguments: list[str] | None = None) -> None:

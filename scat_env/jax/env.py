@@ -11,13 +11,15 @@ import pgx
 from jax import Array
 from jax.typing import ArrayLike
 
-from ..cards import NUM_ACTIONS
+from ..cards import NUM_CARDS, NUM_PLACES
 from ..checks import whole_number
 from ..engine.state import OVER
 from ..observation import NAMED_MEMORIES, Layout, layout_for
 from ..rules import Rules
+from ..runtime.steps import note_steps
 from ..small_games import rules_asked
-from . import chance, game, sets
+from . import game
+from .cards import once, pick, random_words
 from .encoding import encode, view_of
 
 # Without this, each call outside `jit` would trace and compile the game again.
@@ -31,6 +33,7 @@ class State(pgx.State):
 
     _table: game.Table
     _seed: Array
+    _cards: Array  # those of `current_player`, which the sorted encoding's discards name by place
 
     @property
     def env_id(self) -> str:
@@ -48,31 +51,35 @@ class Scat(pgx.Env):
     layout: Layout
 
     id = "scat"
-    version = "v0"
-    num_actions = NUM_ACTIONS
+
+    @property
+    def version(self) -> str:
+        return "v1" if self.layout.encoding == "sorted" else "v0"
 
     @property
     def num_players(self) -> int:
         return self.rules.num_players
 
     @property
+    def num_actions(self) -> int:
+        return self.layout.num_actions
+
+    @property
     def observation_shape(self) -> tuple[int]:
         return (self.layout.size(self.num_players),)
 
-    @_compiled
     def init(self, key: Array) -> State:
         """The start of an episode. The key settles all of its chance."""
-        return super().init(key)
+        return self._init(key)
 
-    @_compiled
     def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
         """The state after `current_player` takes the action. `key` is not used.
 
-        An illegal action, or a number that is no action, ends the episode with Pgx's penalty.
+        In the sorted encoding an illegal action is replaced, as by `scat_env.replace_illegal`. In the other
+        it ends the episode with Pgx's penalty, as a number that is no action does in both.
         """
-        in_range = (action >= 0) & (action < NUM_ACTIONS)  # Pgx would read another action's flag
-        mask = state.legal_action_mask & (in_range | state.terminated)
-        return super().step(state.replace(legal_action_mask=mask), action, key)
+        note_steps(1)  # here it is heard whenever a caller is traced, even if `_step` is cached
+        return self._step(state, action)
 
     def observe(self, state: State, player_id: ArrayLike | None = None) -> Array:
         """The observation vector of any seat; by default, of `current_player`."""
@@ -86,45 +93,65 @@ class Scat(pgx.Env):
         return jax.random.bits(key, (2,), jnp.uint32)
 
     def _words(self, seed: Array, step: Array) -> Array:
-        return chance.random_words(seed, step, game.words_needed(self.rules))
+        return random_words(seed, step, game.words_needed(self.rules))
 
-    def _init(self, key: Array) -> State:
-        seed, step_count = self._new_seed(key), jnp.int32(0)
-        table = game.start(self.rules, self._words(seed, step_count))
+    def _state(self, table: game.Table, rewards: Array, seed: Array, step_count: Array) -> State:
+        table = once(table)
+        seat, over = table.public.to_move, table.public.phase == OVER
+        seen = encode(self.rules, self.layout, view_of(table, seat))
         return State(
-            current_player=table.public.to_move,
-            observation=np.zeros(self.observation_shape, np.float32),
-            rewards=jnp.zeros(self.num_players, jnp.float32),
-            terminated=jnp.bool_(False),
+            current_player=seat,
+            observation=seen.vector,
+            rewards=rewards,
+            terminated=over,
             truncated=jnp.bool_(False),
-            legal_action_mask=sets.flags(table.legal, NUM_ACTIONS),
+            legal_action_mask=seen.mask | over,
             _step_count=step_count,
             _table=table,
             _seed=seed,
-        )
-
-    def _step(self, state: State, action: Array, key: Array | None) -> State:
-        words = self._words(state._seed, state._step_count)
-        table, rewards = game.play(self.rules, state._table, action.astype(jnp.int32), words)
-        table = game.choose(~state.legal_action_mask[action], game.stopped(state._table), table)
-        return state.replace(
-            current_player=table.public.to_move,
-            rewards=rewards,
-            terminated=table.public.phase == OVER,
-            legal_action_mask=sets.flags(table.legal, NUM_ACTIONS),
-            _table=table,
+            _cards=seen.cards,
         )
 
     @_compiled
+    def _init(self, key: Array) -> State:
+        seed, step_count = self._new_seed(key), jnp.int32(0)
+        table = game.start(self.rules, self._words(seed, step_count))
+        return self._state(table, jnp.zeros(self.num_players, jnp.float32), seed, step_count)
+
+    def _card_action(self, state: State, action: Array) -> tuple[Array, Array]:
+        """The game's action for one of this encoding's, and whether it may be played."""
+        mask, actions = state.legal_action_mask, np.arange(self.num_actions, dtype=np.int32)
+        legal = (mask & (actions == action)).any()
+        if self.layout.encoding == "cards":
+            return action, legal
+        replacement = jnp.where(mask[-1], actions[-1], jnp.where(mask, actions, actions[-1]).min())
+        move = jnp.where(legal, action, replacement)
+        move = jnp.where(move < NUM_PLACES, pick(state._cards, move), move - NUM_PLACES + NUM_CARDS)
+        return move, (action >= 0) & (action < self.num_actions)
+
+    @_compiled
+    def _step(self, state: State, action: ArrayLike) -> State:
+        ended, step_count = state.terminated | state.truncated, state._step_count + 1
+        move, allowed = once(self._card_action(state, jnp.asarray(action, jnp.int32)))
+        table, rewards = game.play(self.rules, state._table, move, self._words(state._seed, step_count))
+        penalty = jnp.where(state.current_player == np.arange(self.num_players), -1, self.num_players - 1)
+        unmoved = game.choose(state.truncated, state._table, game.stopped(state._table))
+        table = game.choose(allowed & ~ended, table, unmoved)
+        rewards = jnp.where(ended, 0, jnp.where(allowed, rewards, penalty))
+        return self._state(table, rewards, state._seed, step_count - ended).replace(truncated=state.truncated)
+
+    @_compiled
     def _observe(self, state: State, player_id: ArrayLike) -> Array:
-        return encode(self.rules, self.layout, view_of(state._table, jnp.asarray(player_id, jnp.int32)))
+        view = view_of(state._table, jnp.asarray(player_id, jnp.int32))
+        return encode(self.rules, self.layout, view).vector
 
 
-def make(*, memory: bool = True, **options: Any) -> Scat:
+def make(*, memory: bool = True, encoding: str = "cards", **options: Any) -> Scat:
     """Make the game in pure JAX, for `jax.jit` and `jax.vmap`.
 
     Args:
         memory: False leaves the remembered pieces out of the observation.
+        encoding: `"cards"` (57 actions) or `"sorted"` (9), as in the other envs.
         **options: The fields of `Rules`, and `rules`: a `Rules` or a small game's name, which they change.
 
     Returns:
@@ -133,9 +160,9 @@ def make(*, memory: bool = True, **options: Any) -> Scat:
     Raises:
         ValueError: For an unknown option, a bad value or a series.
     """
-    rules, layout = rules_asked(options, "memory"), layout_for(memory)
+    rules, layout = rules_asked(options, "memory", "encoding"), layout_for(memory, encoding)
     if rules.episode == "series":
         raise ValueError('the JAX engine plays a hand or a match; for episode="series" use AllSeatsEnv')
-    if layout.name in NAMED_MEMORIES:
-        raise ValueError(f'the JAX engine keeps no log of moves, so it has no memory="{layout.name}"')
+    if layout.memory in NAMED_MEMORIES:
+        raise ValueError(f'the JAX engine keeps no log of moves, so it has no memory="{layout.memory}"')
     return Scat(rules, layout)

@@ -3,28 +3,14 @@
 Under `vmap` every branch runs, so a move is worked out once, with conditions in place of branches.
 """
 
-import functools
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
-from ..cards import (
-    DRAW_STOCK,
-    HAND_SIZE,
-    KNOCK,
-    NUM_CARDS,
-    NUM_RANKS,
-    NUM_SUITS,
-    PASS,
-    RANK_POINTS,
-    TAKE_DISCARD,
-    THROW_DOWN,
-)
-from ..engine.scoring import STRAIGHT_FLUSH
+from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, NUM_CARDS, PASS, TAKE_DISCARD, THROW_DOWN
 from ..engine.state import (
     DISCARDING,
     DRAWING,
@@ -37,10 +23,20 @@ from ..engine.state import (
     THROWING,
 )
 from ..rules import Rules
-from . import sets
-from .chance import draw_card, pick_places
-
-Tree = TypeVar("Tree")
+from .cards import (
+    NO_CARDS,
+    WORDS,
+    Tree,
+    deal_places,
+    draw_card,
+    fixed_set,
+    once,
+    only,
+    pick,
+    scores,
+    set_of,
+    set_size,
+)
 
 
 class Seats(NamedTuple):
@@ -65,6 +61,7 @@ class Public(NamedTuple):
     turn: Array
     top: Array
     under_top: Array
+    just_taken: Array  # the discard that the seat to move has picked up, and so must keep
     buried: Array  # the set of cards under the top discard
     stock_size: Array
     lives_to_lose: Array  # by seat: the losses that would put it out, and 0 once it is out
@@ -84,32 +81,6 @@ def choose(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     return jax.tree.map(lambda new, old: jnp.where(condition, new, old).astype(old.dtype), if_true, if_false)
 
 
-def look_up(rows: ArrayLike, index: Array) -> Array:
-    """`rows[index]`, without the arithmetic that JAX spends on negative and stray indices."""
-    return jnp.asarray(rows).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-@functools.cache
-def _score_table(three_of_a_kind: float | None, straight_flush: bool) -> np.ndarray:
-    """The score of any three different cards, of which some may be NO_CARD."""
-    cards = np.indices((NUM_CARDS + 1,) * HAND_SIZE).reshape(HAND_SIZE, -1) + NO_CARD
-    (suits, ranks), whole = np.divmod(cards, NUM_RANKS), (cards != NO_CARD).all(0)
-    points = np.take(RANK_POINTS, ranks)
-    best = HALVES_PER_POINT * np.max([(points * (suits == suit)).sum(0) for suit in range(NUM_SUITS)], 0)
-    if three_of_a_kind:
-        best[whole & (np.ptp(ranks, 0) == 0)] = HALVES_PER_POINT * three_of_a_kind
-    if straight_flush:
-        best[whole & (np.ptp(suits, 0) == 0) & (np.ptp(ranks, 0) == HAND_SIZE - 1)] = STRAIGHT_FLUSH
-    return best.astype(np.int8)
-
-
-def scores(rules: Rules, hands: Array) -> Array:
-    """What hands of three score, in half points."""
-    first, second, third = jnp.unstack(hands - NO_CARD, axis=-1)
-    index = (first * (NUM_CARDS + 1) + second) * (NUM_CARDS + 1) + third
-    return look_up(_score_table(rules.three_of_a_kind, rules.straight_flush), index).astype(jnp.int32)
-
-
 def next_seat(among: Array, seat: Array) -> Array:
     """The first seat to the left of this one that is marked in `among`."""
     players = len(among)
@@ -119,18 +90,18 @@ def next_seat(among: Array, seat: Array) -> Array:
 
 
 def _with_legal_moves(rules: Rules, table: Table) -> Table:
-    public, hand = table.public, look_up(table.hands, table.public.to_move)
+    public, hand = table.public, pick(table.hands, table.public.to_move)
     throwing, showing, drawing = (public.phase == phase for phase in (THROWING, SHOWING, DRAWING))
     knocked, in_stock = public.knocker != NOBODY, public.stock_size > 0
     high_enough = rules.min_knock == 0 or scores(rules, hand) >= HALVES_PER_POINT * rules.min_knock
     return table._replace(
-        legal=sets.only(hand, public.phase == DISCARDING).sum(0, jnp.uint32)
-        | sets.only(table.picked_up, ~look_up(public.seats.took_last, public.to_move))
-        | sets.only(DRAW_STOCK, drawing & in_stock)
-        | sets.only(TAKE_DISCARD, drawing)
-        | sets.only(KNOCK, drawing & ~knocked & high_enough)
-        | sets.only(THROW_DOWN, throwing)
-        | sets.only(PASS, throwing | showing | (drawing & knocked & (rules.stand_pat | ~in_stock)))
+        legal=only(hand, public.phase == DISCARDING).sum(0, jnp.uint32)
+        | only(table.picked_up, table.picked_up != public.just_taken)
+        | only(DRAW_STOCK, drawing & in_stock)
+        | only(TAKE_DISCARD, drawing)
+        | only(KNOCK, drawing & ~knocked & high_enough)
+        | only(THROW_DOWN, throwing)
+        | only(PASS, throwing | showing | (drawing & knocked & (rules.stand_pat | ~in_stock)))
     )
 
 
@@ -152,10 +123,12 @@ def words_needed(rules: Rules) -> int:
 def _deal(rules: Rules, dealer: Array, lives_to_lose: Array, words: Array) -> Table:
     """A new hand. The cards picked for a seat that is out stay in the stock."""
     players, in_game = rules.num_players, lives_to_lose > 0
-    cards = look_up(np.array(rules.deck, np.int32), pick_places(words[:-1], len(rules.deck)))
+    cards = deal_places(words[:-1], len(rules.deck))
+    if len(rules.deck) < NUM_CARDS:
+        cards = jnp.array(rules.deck, jnp.int32)[cards]
     top, hands = cards[0], jnp.where(in_game[:, None], cards[1:].reshape(players, HAND_SIZE), NO_CARD)
-    stock = sets.constant(rules.deck) - sets.only(top) - sets.only(hands).sum((0, 1), jnp.uint32)
-    no_cards, zeros = jnp.zeros((players, sets.WORDS), jnp.uint32), jnp.zeros(players, jnp.int32)
+    stock = fixed_set(rules.deck) - only(top) - set_of(hands.ravel())
+    no_cards, zeros = jnp.zeros((players, WORDS), jnp.uint32), jnp.zeros(players, jnp.int32)
     public = Public(
         phase=jnp.int32(THROWING),
         to_move=next_seat(in_game, dealer),
@@ -164,14 +137,15 @@ def _deal(rules: Rules, dealer: Array, lives_to_lose: Array, words: Array) -> Ta
         turn=jnp.int32(0),
         top=top,
         under_top=jnp.int32(NO_CARD),
-        buried=sets.EMPTY,
+        just_taken=jnp.int32(NO_CARD),
+        buried=NO_CARDS,
         stock_size=len(rules.deck) - 1 - HAND_SIZE * in_game.sum(dtype=jnp.int32),
         lives_to_lose=lives_to_lose,
         seats=Seats(no_cards, no_cards, no_cards, zeros, zeros, zeros > 0, zeros + NO_CARD),
     )
     if not rules.throw_down:
         public = _look_at_cards(rules, hands, public)
-    return Table(hands, jnp.int32(NO_CARD), stock, sets.EMPTY, public)
+    return Table(hands, jnp.int32(NO_CARD), stock, NO_CARDS, public)
 
 
 def start(rules: Rules, words: Array) -> Table:
@@ -186,11 +160,11 @@ def _move_cards(table: Table, action: Array, drawn: Array) -> Table:
     public, seats = table.public, table.public.seats
     mover = jnp.arange(len(table.hands)) == public.to_move
     draws, takes, discards = action == DRAW_STOCK, action == TAKE_DISCARD, action < NUM_CARDS
-    thrown = sets.only(action, mover & discards)
+    thrown = only(action, mover & discards)
     seats = Seats(
-        took=(seats.took & ~thrown) | sets.only(public.top, mover & takes),
+        took=(seats.took & ~thrown) | only(public.top, mover & takes),
         threw=seats.threw | thrown,
-        passed=seats.passed | sets.only(public.top, mover & (public.phase == DRAWING) & ~takes),
+        passed=seats.passed | only(public.top, mover & (public.phase == DRAWING) & ~takes),
         draws=seats.draws + (mover & draws),
         takes=seats.takes + (mover & takes),
         took_last=jnp.where(mover & (draws | takes), takes, seats.took_last),
@@ -199,11 +173,12 @@ def _move_cards(table: Table, action: Array, drawn: Array) -> Table:
     return table._replace(
         hands=jnp.where(table.hands == action, table.picked_up, table.hands),
         picked_up=jnp.where(draws, drawn, jnp.where(takes, public.top, NO_CARD)),
-        stock=table.stock & ~sets.only(drawn, draws),
+        stock=table.stock & ~only(drawn, draws),
         public=public._replace(
             top=jnp.where(discards, action, jnp.where(takes, public.under_top, public.top)),
             under_top=jnp.where(discards, public.top, public.under_top),
-            buried=(public.buried & ~sets.only(public.under_top, takes)) | sets.only(public.top, discards),
+            just_taken=jnp.where(takes, public.top, NO_CARD),
+            buried=(public.buried & ~only(public.under_top, takes)) | only(public.top, discards),
             stock_size=public.stock_size - draws,
             seats=seats,
         ),
@@ -246,20 +221,21 @@ def _rewards(rules: Rules, lives_to_lose: Array, losses: Array) -> Array:
 
 def _reshuffled(table: Table) -> Table:
     pile = table.public.buried
-    public = table.public._replace(buried=sets.EMPTY, under_top=NO_CARD, stock_size=sets.size(pile))
+    public = table.public._replace(buried=NO_CARDS, under_top=NO_CARD, stock_size=set_size(pile))
     return table._replace(stock=pile, public=public)
 
 
 def stopped(table: Table) -> Table:
     """The table with its episode over."""
-    return table._replace(legal=sets.EMPTY, public=table.public._replace(phase=OVER))
+    return table._replace(legal=NO_CARDS, public=table.public._replace(phase=jnp.int32(OVER)))
 
 
 def play(rules: Rules, table: Table, action: Array, words: Array) -> tuple[Table, Array]:
     """The table after a legal action, and each seat's reward. A move may draw or deal, never both."""
     before = table.public
-    table = _move_cards(table, action, draw_card(table.stock, words[0]))
-    public, shown = _pass_the_move(rules, table, action), scores(rules, table.hands)
+    table = _move_cards(table, action, once(draw_card(table.stock, words[0])))
+    table = table._replace(hands=once(table.hands))
+    public, shown = _pass_the_move(rules, table, action), once(scores(rules, table.hands))
     table = table._replace(public=public)
 
     ends_turn, thirty_one = public.turn > before.turn, (shown == THIRTY_ONE).any()
@@ -267,9 +243,9 @@ def play(rules: Rules, table: Table, action: Array, words: Array) -> tuple[Table
     stock_out = unknocked & no_stock & (rules.stock_out != "reshuffle")
     out_of_turns = unknocked & (public.turn >= rules.max_turns)
     ends_hand = ends_turn & (thirty_one | (public.to_move == public.knocker) | stock_out | out_of_turns)
-    ends_hand |= (before.phase == SHOWING) | (action == THROW_DOWN)
+    ends_hand = once(ends_hand | (before.phase == SHOWING) | (action == THROW_DOWN))
     redeal = stock_out & ~thirty_one & (rules.stock_out == "redeal")
-    losses = _losses(rules, public, shown) * (ends_hand & ~redeal)
+    losses = once(_losses(rules, public, shown) * (ends_hand & ~redeal))
 
     left = jnp.maximum(public.lives_to_lose - losses, 0).astype(jnp.int32)
     after_hand = stopped(table._replace(public=public._replace(to_move=before.to_move, lives_to_lose=left)))

@@ -11,12 +11,13 @@ pytest.importorskip("pgx")
 
 import jax
 
-from scat_env import DRAW_STOCK, KNOCK, NUM_ACTIONS, PASS, SMALL_GAMES, THROW_DOWN, Game, Rules, ViewBatch
+from scat_env import DRAW_STOCK, KNOCK, PASS, SMALL_GAMES, THROW_DOWN, Game, Rules, ViewBatch
 from scat_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS
 from scat_env.engine.single import score_cards
 from scat_env.engine.state import new_tables
 from scat_env.jax import Scat, game, make
-from scat_env.observation import layout_for
+from scat_env.jax.cards import scores
+from scat_env.observation import ENCODINGS, layout_for
 from scat_env.rules import MAX_PLAYERS
 
 # Each game costs a compile, so the options are mixed. Short decks make 31s, ties and empty stocks common.
@@ -80,6 +81,10 @@ GAMES = {
     ),
 }
 TABLES, STEPS = 16, 220
+# Each is played with one encoding's actions, and seen in both. Those of the first line run by default.
+PLAYED = [("usual", "sorted"), ("four", "cards")]
+PLAYED += [pytest.param(name, "sorted", marks=pytest.mark.slow) for name in GAMES if name != "usual"]
+PLAYED += [pytest.param("usual", "cards", marks=pytest.mark.slow)]
 
 
 class Stacked(Scat):
@@ -131,79 +136,87 @@ def move(table, action, seen):
     return np.subtract(table.returns, returns), words
 
 
-def vectors(tables, seats, memory):
-    views = [table.view(seat) for table, seat in zip(tables, seats, strict=True)]
-    return ViewBatch.of(views).observations(memory)
+def views_of(tables, seats):
+    return ViewBatch.of([table.view(seat) for table, seat in zip(tables, seats, strict=True)])
 
 
-def assert_same(state, tables, memory):
-    assert state.terminated.tolist() == [table.to_move is None for table in tables]
-    for table, seat, mask in zip(tables, state.current_player, state.legal_action_mask, strict=True):
-        assert table.to_move in (seat, None)
-        assert tuple(mask.nonzero()[0]) == (table.legal_actions or tuple(range(NUM_ACTIONS)))
-    np.testing.assert_array_equal(state.observation, vectors(tables, state.current_player, memory))
+def sent_and_played(views, actions, encoding, rng):
+    """These moves in an encoding, some illegal if it replaces those, and what numba then plays."""
+    if encoding == "cards":
+        return np.array(actions), actions
+    sent = (views.card_actions(encoding) == np.array(actions)[:, None]).argmax(1)
+    for row, mask in enumerate(views.masks(encoding)):
+        if rng.random() < 0.15:
+            sent[row] = rng.choice(np.flatnonzero(mask == 0))
+    return sent, views.actions(sent, encoding).tolist()
 
 
-def compiled(env, jit):
-    return (jit(jax.vmap(method)) for method in (env.init, env.step, env.observe))
+class Pair:
+    """The same tables in both engines. Each encoder is compiled once, apart from `init` and `step`."""
 
+    def __init__(self, rules, memory, encoding, jit):
+        self.memory, self.encoding = memory, encoding
+        envs = {name: Stacked(rules, layout_for(memory, name)) for name in ENCODINGS}
+        self.tables, self.state = [Game(rules, seed) for seed in range(TABLES)], None
 
-def with_one_encoder(env, jit):
-    """As `compiled`, in half the time: all observations come from the compiled `observe`."""
-    observe = jit(jax.vmap(env.observe))
+        def blind(method):
+            compiled = jit(jax.vmap(lambda *arguments: method(*arguments).replace(observation=0.0)))
+            return lambda *arguments: jax.device_get(compiled(*arguments))
 
-    def observed_apart(method):
-        blind = jit(jax.vmap(lambda *arguments: method(*arguments).replace(observation=blank)))
+        self.init, self.step = blind(envs[encoding].init), blind(envs[encoding].step)
+        self.observe = jit(jax.vmap(lambda *seen: {name: env.observe(*seen) for name, env in envs.items()}))
 
-        def observed(*arguments):
-            state = jax.device_get(blind(*arguments))
-            return state.replace(observation=observe(state, state.current_player))
-
-        return observed
-
-    blank = np.zeros(env.observation_shape, np.float32)
-    return observed_apart(env.init), observed_apart(env.step), observe
-
-
-@pytest.mark.parametrize("name", GAMES)
-def test_the_engines_agree(name, quick_jit):
-    rules, memory, expected = GAMES[name]
-    env, rng, seen = Stacked(rules, layout_for(memory)), random.Random(0), set()
-    init, step, observe = compiled(env, jax.jit) if name == "usual" else with_one_encoder(env, quick_jit)
-    tables, eagerness = [Game(rules, seed) for seed in range(TABLES)], np.geomspace(0.003, 3, TABLES)
-
-    def start_again(state, rows):
-        words = np.zeros((TABLES, game.words_needed(rules)), np.uint32)
+    def start_again(self, rows):
+        words = np.zeros((TABLES, game.words_needed(self.tables[0].rules)), np.uint32)
         for row in np.flatnonzero(rows):
-            tables[row].reset()
-            words[row] = words_that_deal(tables[row])
-        fresh = jax.device_get(init(words))
-        state = jax.tree.map(lambda new, old: np.where(rows, new.T, old.T).T, fresh, state or fresh)
-        assert_same(state, tables, memory)
-        return state
+            self.tables[row].reset()
+            words[row] = words_that_deal(self.tables[row])
+        fresh = self.init(words)
+        self.state = jax.tree.map(lambda new, old: np.where(rows, new.T, old.T).T, fresh, self.state or fresh)
 
-    state, episodes = start_again(None, np.ones(TABLES, bool)), 0
+    def assert_seen_alike(self, seats):
+        views = views_of(self.tables, seats)
+        for encoding, vectors in self.observe(self.state, seats).items():
+            np.testing.assert_array_equal(vectors, views.observations(self.memory, encoding))
+        return views
+
+    def assert_same(self):
+        state = self.state
+        movers = np.where(state.terminated, None, state.current_player)
+        assert movers.tolist() == [table.to_move for table in self.tables]
+        views = self.assert_seen_alike(state.current_player)
+        assert (state.legal_action_mask == views.masks(self.encoding) | state.terminated[:, None]).all()
+        return views
+
+
+@pytest.mark.parametrize(("name", "encoding"), PLAYED)
+def test_the_engines_agree(name, encoding, quick_jit):
+    rules, memory, expected = GAMES[name]
+    jit = jax.jit if (name, encoding) == ("usual", "cards") else quick_jit  # once as users compile it
+    pair, rng, seen = Pair(rules, memory, encoding, jit), random.Random(0), set()
+    tables, eagerness, episodes = pair.tables, np.geomspace(0.003, 3, TABLES), 0
     for _ in range(STEPS):
+        if pair.state is None or pair.state.terminated.any():
+            pair.start_again(pair.state.terminated if pair.state else np.ones(TABLES, bool))
+            views = pair.assert_same()
         actions = [choose_action(table, rng, eager) for table, eager in zip(tables, eagerness, strict=True)]
+        sent, actions = sent_and_played(views, actions, encoding, rng)
         rewards, words = zip(*map(move, tables, actions, [seen] * TABLES), strict=True)
-        state = jax.device_get(step(state.replace(_seed=np.array(words, np.uint32)), np.array(actions)))
-        assert_same(state, tables, memory)
-        np.testing.assert_allclose(state.rewards, rewards, atol=1e-6)
-        watchers = np.array(rng.choices(range(rules.num_players), k=TABLES), np.int32)
-        np.testing.assert_array_equal(observe(state, watchers), vectors(tables, watchers, memory))
-        if state.terminated.any():
-            episodes += state.terminated.sum()
-            state = start_again(state, state.terminated)
+        pair.state = pair.step(pair.state.replace(_seed=np.array(words, np.uint32)), sent)
+        views = pair.assert_same()
+        np.testing.assert_allclose(pair.state.rewards, rewards, atol=1e-6)
+        pair.assert_seen_alike(np.array(rng.choices(range(rules.num_players), k=TABLES), np.int32))
+        episodes += pair.state.terminated.sum()
     assert episodes >= 5
     assert seen >= set(expected.split())
 
 
 @pytest.mark.parametrize("variants", [{}, {"three_of_a_kind": 30.5, "straight_flush": True}])
-def test_every_hand_scores_the_same(variants):
+def test_every_hand_scores_the_same(variants, quick_jit):
     hands, rules = list(combinations(range(NUM_CARDS), HAND_SIZE)), Rules(**variants)
     tables = new_tables(rules, 1)[0]
     expected = [score_cards(tables, sum(1 << card for card in hand)) for hand in hands]
-    np.testing.assert_array_equal(game.scores(rules, np.array(hands)), expected)
+    np.testing.assert_array_equal(quick_jit(lambda hands: scores(rules, hands))(np.array(hands)), expected)
 
 
 @pytest.mark.parametrize("option", [field.name for field in dataclasses.fields(Rules)])

@@ -18,10 +18,12 @@ import jax
 import pgx
 from pgx.experimental import auto_reset
 
-from scat_env import DRAW_STOCK, KNOCK, NUM_ACTIONS, PASS, SMALL_GAMES, AllSeatsEnv, Rules
+from scat_env import DRAW_STOCK, KNOCK, NUM_ACTIONS, PASS, SMALL_GAMES, AllSeatsEnv, Rules, replace_illegal
 from scat_env.cards import NUM_CARDS
 from scat_env.engine.state import NO_CARD, THROWING
-from scat_env.jax import chance, make, sets
+from scat_env.jax import make
+from scat_env.jax.cards import deal_places, draw_card, fixed_set, random_words
+from scat_env.runtime.steps import steps_told_to
 
 ENV = make(num_players=3, throw_down=True, lives=1)
 TABLES = 128
@@ -49,7 +51,9 @@ def states(step, quick_jit):
     return played
 
 
-def test_it_passes_the_api_test_of_pgx(monkeypatch, quick_jit):
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_it_passes_the_api_test_of_pgx(encoding, monkeypatch, quick_jit):
     checks = sys.modules[pgx.api_test.__module__]
     monkeypatch.setattr(checks, "EnvId", typing.Literal["scat"])
     # Pgx 2.6's sampler takes only batches, so its test of one table fails on its own games too.
@@ -58,23 +62,44 @@ def test_it_passes_the_api_test_of_pgx(monkeypatch, quick_jit):
     monkeypatch.setattr(pgx.State, "save_svg", lambda *_: None)
     monkeypatch.setattr("os.remove", lambda _: None)  # it would remove the picture from a shared folder
     monkeypatch.setattr(jax, "jit", quick_jit)
-    env = make(lives=1)
+    env = make(lives=1, encoding=encoding)
     assert isinstance(env, pgx.Env)
     pgx.api_test(env, 3, use_key=False)
 
 
-def test_auto_reset_keeps_the_rewards_and_deals_again(quick_jit):
-    env, rng = make(rules="tiny"), np.random.default_rng(0)
-    step = quick_jit(jax.vmap(auto_reset(env.step, env.init)))
-    state = quick_jit(jax.vmap(env.init))(jax.random.split(jax.random.PRNGKey(0), TABLES))  # the old keys
-    episodes = paid = 0
-    for seed in range(20):
-        state = jax.device_get(step(state, random_actions(state.legal_action_mask, rng), keys(seed)))
+def test_under_auto_reset_the_sorted_env_replaces_an_illegal_action(quick_jit):
+    """With XLA's usual optimisations, which the other tests turn off."""
+    env, rng = make(rules="small", encoding="sorted"), np.random.default_rng(0)
+    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    old_keys = jax.random.split(jax.random.PRNGKey(0), TABLES)
+    blank = jax.tree.map(
+        lambda field: np.zeros(field.shape, field.dtype), jax.eval_shape(jax.vmap(env.init), old_keys)
+    )
+    state, episodes, paid = jax.device_get(step(blank, np.full(TABLES, -1), old_keys)), 0, 0
+    for _ in range(20):
+        actions, keys = rng.integers(9, size=TABLES), rng.integers(2**32, size=(TABLES, 2), dtype=np.uint32)
+        refused = step(state, np.where(actions % 2, 9, -1), keys)  # no action at all
+        assert (
+            refused.terminated.all()
+            and (np.take_along_axis(refused.rewards, state.current_player[:, None], 1) == -1).all()
+        )
+        expected = step(state, replace_illegal(actions, state.legal_action_mask), keys)
+        state = jax.device_get(step(state, actions, keys))
+        assert jax.tree.all(jax.tree.map(np.array_equal, state, expected))
         assert (state._step_count[state.terminated] == 0).all()
-        assert (state.legal_action_mask == state.observation[:, -NUM_ACTIONS:]).all()
+        assert (state.legal_action_mask == state.observation[:, -9:]).all()
         assert not state.rewards[~state.terminated].any()
         episodes, paid = episodes + state.terminated.sum(), paid + state.rewards.any(axis=1).sum()
-    assert episodes >= paid > 3 * TABLES
+    assert episodes >= paid > 2 * TABLES
+    np.testing.assert_array_equal(state.observation, quick_jit(jax.vmap(env.observe))(state))
+
+
+def test_a_trainer_hears_of_each_new_function_that_steps_the_env(states):
+    heard = []
+    with steps_told_to(heard.append):
+        for _ in range(2):
+            jax.eval_shape(lambda state: jax.vmap(ENV.step)(state, state.current_player), states[0])
+    assert heard == [1, 1]
 
 
 @pytest.mark.parametrize("action", [0, KNOCK, DRAW_STOCK, -1, NUM_ACTIONS, 2**31 - 1])
@@ -104,7 +129,7 @@ def with_unseen_cards_swapped(table, seat, rng):
     public = table.public
 
     def cards_in(bits):
-        return [card for card in range(NUM_CARDS) if (bits & sets.constant([card])).any()]
+        return [card for card in range(NUM_CARDS) if (bits & fixed_set([card])).any()]
 
     held = [set(hand) for hand in table.hands.tolist()]
     held[public.to_move].add(int(table.picked_up))
@@ -118,13 +143,18 @@ def with_unseen_cards_swapped(table, seat, rng):
     return table._replace(
         hands=swap[table.hands],
         picked_up=swap[table.picked_up],
-        stock=sets.constant(swap[stock].tolist()),
-        legal=sets.constant(legal) if legal else table.legal,
+        stock=fixed_set(swap[stock].tolist()),
+        legal=fixed_set(legal) if legal else table.legal,
     )
 
 
-def test_swapping_unseen_cards_changes_no_observation(states, quick_jit):
-    observe, rng = quick_jit(jax.vmap(ENV.observe)), np.random.default_rng(0)
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_swapping_unseen_cards_changes_no_observation(encoding, states, quick_jit):
+    observe, rng = (
+        quick_jit(jax.vmap(make(rules=ENV.rules, encoding=encoding).observe)),
+        np.random.default_rng(0),
+    )
     for state in states[:16:2]:
         seats = rng.integers(3, size=TABLES)
         rows = [jax.tree.map(operator.itemgetter(row), state._table) for row in range(TABLES)]
@@ -137,21 +167,22 @@ def test_swapping_unseen_cards_changes_no_observation(states, quick_jit):
 
 def test_each_order_of_cards_comes_from_exactly_one_list_of_words(quick_jit):
     words = np.array(list(itertools.product(*map(range, (8, 7, 6, 5, 4, 3, 2)))), np.uint32)
-    places = quick_jit(jax.vmap(lambda words: chance.pick_places(words, 8)))(words)
+    places = quick_jit(jax.vmap(lambda words: deal_places(words, 8)))(words)
     assert sorted(map(tuple, places.tolist())) == list(itertools.permutations(range(8), 7))
 
 
 def test_each_card_of_a_stock_comes_from_exactly_one_word(quick_jit):
-    draw, rng = quick_jit(jax.vmap(chance.draw_card, (None, 0))), np.random.default_rng(0)
+    draw, rng = quick_jit(jax.vmap(draw_card, (None, 0))), np.random.default_rng(0)
     for size in range(1, NUM_CARDS + 1):
         stock = sorted(rng.choice(NUM_CARDS, size, replace=False).tolist())
-        assert draw(sets.constant(stock), np.arange(NUM_CARDS, dtype=np.uint32)).tolist()[:size] == stock
+        assert draw(fixed_set(stock), np.arange(NUM_CARDS, dtype=np.uint32)).tolist()[:size] == stock
 
 
 def assert_uniform(values, size):
     assert chisquare(np.bincount(values, minlength=size)).pvalue > 1e-5
 
 
+@pytest.mark.slow
 def test_the_deal_is_uniform(quick_jit):
     def first_cards(key):
         table = make().init(key)._table
@@ -167,7 +198,7 @@ def test_the_deal_is_uniform(quick_jit):
 
 
 def test_the_words_of_one_episode_are_unrelated(quick_jit):
-    by_step = quick_jit(jax.vmap(lambda step: chance.random_words(np.zeros(2, np.uint32), step, 8)))
+    by_step = quick_jit(jax.vmap(lambda step: random_words(np.zeros(2, np.uint32), step, 8)))
     picks = np.asarray(by_step(np.arange(20_000))).ravel().astype(int) % NUM_CARDS
     for lag in range(1, 17):
         assert_uniform(picks[lag:] * NUM_CARDS + picks[:-lag], NUM_CARDS**2)
@@ -181,15 +212,16 @@ def test_each_hand_of_a_match_has_new_cards(states):
         assert len(set(opening)) == len(list(itertools.groupby(dealers))) > 1
 
 
-@pytest.mark.parametrize("x64", [False, True])
-def test_a_step_keeps_its_types_and_never_calls_the_host(x64):
-    env = make(stock_out="reshuffle", throw_down=True, min_knock=17, reward="lives")
-    with jax.enable_x64(x64):
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_in_64_bit_mode_a_step_keeps_its_types_and_never_calls_the_host(encoding):
+    env = make(stock_out="reshuffle", throw_down=True, min_knock=17, reward="lives", encoding=encoding)
+    with jax.enable_x64(True):
         state = jax.eval_shape(env.init, jax.random.key(0))
         program, after = jax.make_jaxpr(env.step, return_shape=True)(state, 0)
     assert jax.tree.leaves(after) == jax.tree.leaves(state)
     assert max(field.dtype.itemsize for field in jax.tree.leaves(state)) == 4
     assert state.observation.shape == env.observation_shape
+    assert state.legal_action_mask.shape == (env.num_actions,)
     assert "callback" not in str(program)
 
 
@@ -201,7 +233,15 @@ def test_make_takes_the_options_of_the_other_envs():
 
 
 @pytest.mark.parametrize(
-    "options", [{"num_player": 3}, {"num_players": 10}, {"memory": "no"}, {"memry": 1}, {"rules": "smal"}]
+    "options",
+    [
+        {"num_player": 3},
+        {"num_players": 10},
+        {"memory": "no"},
+        {"encoding": "sortd"},
+        {"memry": 1},
+        {"rules": "smal"},
+    ],
 )
 def test_a_wrong_option_gets_the_same_message_as_elsewhere(options):
     with pytest.raises(ValueError) as elsewhere:
@@ -211,9 +251,10 @@ def test_a_wrong_option_gets_the_same_message_as_elsewhere(options):
     assert str(here.value) == str(elsewhere.value)
 
 
-def test_the_layout_that_needs_a_log_of_moves_is_refused():
-    with pytest.raises(ValueError, match="keeps no log of moves"):
-        make(memory="recall")
+@pytest.mark.parametrize(("memory", "encoding"), [("recall", "cards"), ("last-hand", "sorted")])
+def test_a_layout_that_needs_a_log_of_moves_is_refused(memory, encoding):
+    with pytest.raises(ValueError, match=f'keeps no log of moves, so it has no memory="{memory}"'):
+        make(memory=memory, encoding=encoding)
 
 
 def test_a_seat_that_is_not_at_the_table_is_refused(states):

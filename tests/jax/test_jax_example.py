@@ -19,6 +19,7 @@ from scat_agents.commands import main
 from scat_agents.exact import exploitability
 
 
+@pytest.mark.slow
 def test_each_seed_learns_and_its_weights_are_an_agent(tmp_path, monkeypatch, capsys, quick_jit):
     monkeypatch.setattr(jax, "jit", quick_jit)
     monkeypatch.setattr(jax_self_play, "TABLES", 16)
@@ -50,5 +51,5 @@ def test_a_payment_goes_to_the_last_move_of_each_seat():
 
 def test_other_arrays_are_refused_as_weights(tmp_path):
     np.savez(tmp_path / "other.npz", first=np.zeros(3))
-    with pytest.raises(ValueError, match="holds no weights that this example saved"):
+    with pytest.raises(ValueError, match="holds no weights that this version of the example saved"):
         jax_self_play.Agent(tmp_path / "other.npz")
