@@ -21,11 +21,13 @@ def by_torch(stock):
 
 
 @pytest.mark.parametrize("name", ["maskable_ppo", "selfplay_ppo", "mmd", "nashpg"])
-def test_only_a_built_in_class_with_the_suit_network_takes_the_compiled_route(name):
+def test_only_a_built_in_class_with_its_own_network_takes_the_compiled_route(name):
     stock = learner_for(tiny(name, ppo=PPO))
     assert stock.route == "compiled"
     assert by_torch(type(stock))(stock.task).route == "torch"
-    assert learner_for(tiny(name, ppo=PPO, network={"kind": "mlp"})).route == "torch"
+    assert learner_for(tiny(name, ppo=PPO, network={"kind": "mlp"})).route == "compiled"
+    if name != "maskable_ppo":
+        assert learner_for(tiny(name, ppo=PPO, custom={"policy": "MlpPolicy"})).route == "torch"
 
 
 @pytest.mark.parametrize("stock", [TablePPO, MMD, NashPG])
@@ -36,11 +38,14 @@ def test_only_a_built_in_class_with_the_suit_network_takes_the_compiled_route(na
         ({"width": 101, "depth": 2, "memory": False}, 0.5),
         ({"width": 8, "depth": 0}, 1.0),
         ({"width": 20, "memory": "last-hand"}, 1.0),
+        ({"kind": "mlp", "encoding": "sorted"}, 0.5),
+        ({"kind": "mlp", "width": 40, "depth": 2, "memory": "recall"}, 1.0),
+        ({"kind": "mlp", "width": 21, "depth": 0}, 1.0),
     ],
 )
 def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, share):
     ppo = {"n_steps": 32, "batch_size": 4096, "advantage_share": share, "ent_coef": 0.1, "max_grad_norm": 1e9}
-    game = {"episode": "match", "num_players": 4, "throw_down": True}
+    game = {"episode": "match", "num_players": 2 if "kind" in network else 4, "throw_down": True}
     config = tiny(network=network, opponents="self", extra_games=[game], ppo=ppo)
     outcomes = []
     for kind in (stock, by_torch(stock)):
@@ -60,8 +65,9 @@ def test_the_compiled_gradients_are_those_that_autograd_finds(stock, network, sh
         assert (ours - autograds).norm() <= 1e-3 * autograds.norm()
 
 
-def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would():
-    config = tiny(extra_games=[{"num_players": 3}], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
+@pytest.mark.parametrize(("kind", "game"), [("suits", {"num_players": 3}), ("mlp", {"episode": "match"})])
+def test_the_fused_update_leaves_the_weights_and_the_optimiser_as_torch_would(kind, game):
+    config = tiny(network={"kind": kind}, extra_games=[game], ppo={"n_epochs": 2, "max_grad_norm": 0.1})
     fused, plain = TablePPO(Task(config)), by_torch(TablePPO)(Task(config))
     for _ in range(3):
         fused.advance()

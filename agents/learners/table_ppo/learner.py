@@ -1,6 +1,6 @@
 """PPO for batched tables and self-play: collect a rollout, estimate advantages, and update.
 
-The update takes one of two routes. `compiled` is the fused update, for the stock suit network on the CPU
+The update takes one of two routes. `compiled` is the fused update, for a config's own `[network]` on the CPU
 under a class that itself says `compiled = True`. Everything else takes `torch`.
 """
 
@@ -19,7 +19,6 @@ from scat_env.arrays import Array
 from scat_env.contracts import Promise, all_promise
 from scat_env.runtime.threads import map_over
 
-from ...networks.policy import SuitPolicy
 from ..checks import require_room
 from ..contract import Diverged, Misconduct
 from ..model import ModelLearner
@@ -54,7 +53,7 @@ class TablePPO(ModelLearner):
         count = task.config.custom.num_envs or settings.num_envs
         self.hold_network(count, n_steps=1)
         self.model.n_steps, self.policy = settings.n_steps, self.model.policy
-        stock = vars(type(self)).get("compiled") and type(self.policy) is SuitPolicy
+        stock = vars(type(self)).get("compiled") and not task.config.custom.policy
         self.route = COMPILED if stock and task.device.type == "cpu" else TORCH
         self.rollouts = [
             Rollout(tables, self.policy, settings.n_steps, task.rng.spawn(1)[0])

@@ -16,6 +16,7 @@ from scat_env.runtime.tables import Tables
 from scat_env.surface import kernel
 
 from ...networks.compiled.forward import judge_rows
+from ...networks.compiled.mlp import CompiledMlp
 from ...networks.compiled.network import CompiledNetwork
 from ...networks.features import Features, feature_rows, features_in
 from ...networks.policy import SuitPolicy, logits_and_values
@@ -24,6 +25,7 @@ from .gae import DECISION, NONE, OPEN, credit, estimate_advantages, link
 _LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
 _LEAST_SCALE = 0.005  # keeps a rollout without rewards from magnifying noise
 
+Network = CompiledNetwork | CompiledMlp
 Inputs = Features | Tensor  # for the suit network, and the observations for any other
 
 
@@ -65,7 +67,7 @@ class Rollout:
         self._in_game = tables.state["public"]["in_game"]
         self.episodes, self.first_seat_reward = 0, 0.0
 
-    def collect(self, policy: Any, network: CompiledNetwork | None = None) -> None:
+    def collect(self, policy: Any, network: Network | None = None) -> None:
         """Play `n_steps` at each table. On the compiled route, `network` stands in for the policy."""
         count, observed, feedback = self.tables.count, self._observed, self._feedback
         if self.tables.started:
@@ -93,7 +95,9 @@ class Rollout:
             rows.copy_(torch.from_numpy(feature_rows(observations) if self._described else observations))
         return rows
 
-    def _judge(self, network: CompiledNetwork, rows: Tensor) -> tuple[Array, Array]:
+    def _judge(self, network: Network, rows: Tensor) -> tuple[Array, Array]:
+        if isinstance(network, CompiledMlp):
+            return network.judge(rows.numpy())
         count, players = len(rows), self.tables.rules.num_players
         logits, values = np.empty((count, NUM_ACTIONS + 1), np.float32), np.empty(count, np.float32)
         work = network.working_memory(players)
@@ -136,7 +140,7 @@ class Rollout:
         self.decisions["weight"][complete] = chances.mean() / chances
         return complete[self.rng.random(len(complete)) < chances]
 
-    def note_reference(self, reference: CompiledNetwork, slots: Array) -> None:
+    def note_reference(self, reference: Network, slots: Array) -> None:
         """For the fused update: keep the logits that another network gives these decisions."""
         logits, choices = self._judge(reference, self.rows[slots])[0], self.decisions["choices"][slots]
         legal = np.where(choices == NONE, -np.inf, np.take_along_axis(logits, choices, axis=1))

@@ -16,7 +16,7 @@ from .packing import plan_of
 
 
 @rule
-def _flip_layer(flipped: Pointer, weights: Pointer, layer: Struct) -> None:
+def flip_layer(flipped: Pointer, weights: Pointer, layer: Struct) -> None:
     for output in range(layer.outputs):
         row = at(flipped, layer.flipped_start + output * layer.flipped_step)
         column = at(weights, layer.start + output)
@@ -31,13 +31,13 @@ def flip(flipped: Pointer, weights: Pointer) -> None:
     plan = plan_of(weights)
     heads = plan.moves_and_value, plan.context, plan.discard_logit, plan.stakes_value
     for layer in (plan.from_suits, plan.from_rivals) + heads:  # noqa: RUF005  Python 3.15 unpacks into a list
-        _flip_layer(flipped, weights, layer)
+        flip_layer(flipped, weights, layer)
     for place in range(plan.depth):
-        _flip_layer(flipped, weights, plan.deeper[place])
+        flip_layer(flipped, weights, plan.deeper[place])
 
 
 @shared_rule
-def _learn(block: Block, gradients: Pointer, layer: Struct, outputs: int, inputs: int) -> None:
+def learn(block: Block, gradients: Pointer, layer: Struct, outputs: int, inputs: int) -> None:
     """Add the block's share to a layer's gradients. `outputs` and `inputs` are columns."""
     keep_apart()
     out, left, right = at(gradients, layer.start), at(block.work, inputs), at(block.work, outputs)
@@ -66,7 +66,7 @@ def _learn(block: Block, gradients: Pointer, layer: Struct, outputs: int, inputs
 
 
 @shared_rule
-def _pass_back(block: Block, flipped: Pointer, layer: Struct, inputs: int, outputs: int) -> None:
+def pass_back(block: Block, flipped: Pointer, layer: Struct, inputs: int, outputs: int) -> None:
     """Add to the gradient in the columns `inputs` what comes of that in the columns `outputs`."""
     keep_apart()
     out, left, in_use = (
@@ -93,7 +93,7 @@ def _pass_back(block: Block, flipped: Pointer, layer: Struct, inputs: int, outpu
 
 
 @shared_rule
-def _through_relu(block: Block, outputs: int, gradient: int, size: int) -> None:
+def through_relu(block: Block, outputs: int, gradient: int, size: int) -> None:
     keep_apart()
     for row in range(block.rows):
         for column in range(0, size, LANES):
@@ -114,12 +114,12 @@ def _back_to_hidden(
     """Through a layer whose `inputs` are the sum of some groups of `hidden` outputs of a ReLU."""
     keep_apart()
     spare = plan_of(block.weights).spare_at
-    _learn(block, gradients, layer, outputs, inputs)
+    learn(block, gradients, layer, outputs, inputs)
     for row in range(block.rows):
         clear(cell(block, row, spare), layer.inputs)
-    _pass_back(block, flipped, layer, spare, outputs)
+    pass_back(block, flipped, layer, spare, outputs)
     for group in range(groups):
-        _through_relu(block, hidden + group * layer.inputs, spare, layer.inputs)
+        through_relu(block, hidden + group * layer.inputs, spare, layer.inputs)
 
 
 @rule
@@ -146,33 +146,33 @@ def backward(block: Block, gradients: Pointer, flipped: Pointer) -> None:
     _back_to_hidden(
         block, gradients, flipped, plan.stakes_value, plan.standing_at, plan.stakes_at, plan.stakes_at, one
     )
-    _learn(block, gradients, plan.stakes, plan.stakes_at, features + STAKES)
-    _learn(block, gradients, plan.moves_and_value, plan.heads_at, trunk)
-    _pass_back(block, flipped, plan.moves_and_value, by_trunk, plan.heads_at)
+    learn(block, gradients, plan.stakes, plan.stakes_at, features + STAKES)
+    learn(block, gradients, plan.moves_and_value, plan.heads_at, trunk)
+    pass_back(block, flipped, plan.moves_and_value, by_trunk, plan.heads_at)
     if not block.moving:
         for choice in range(MAX_CHOICES):
             out, hidden = plan.discard_logits_at + choice * LANES, plan.discards_at + choice * narrow
             _back_to_hidden(block, gradients, flipped, plan.discard_logit, out, hidden, hidden, one)
-            _learn(block, gradients, plan.discard, hidden, features + DISCARDS + choice * CHOICE_SIZE)
+            learn(block, gradients, plan.discard, hidden, features + DISCARDS + choice * CHOICE_SIZE)
         sum_groups(block, plan.context_at, plan.discards_at, as_int(MAX_CHOICES), narrow)
-        _learn(block, gradients, plan.context, plan.context_at, trunk)
-        _pass_back(block, flipped, plan.context, by_trunk, plan.context_at)
+        learn(block, gradients, plan.context, plan.context_at, trunk)
+        pass_back(block, flipped, plan.context, by_trunk, plan.context_at)
 
     for place in range(plan.depth - 1, -1, -1):
         trunk -= 2 * width
-        _through_relu(block, trunk + width, by_trunk, width)
-        _learn(block, gradients, plan.deeper[place], trunk + width, trunk)
-        _pass_back(block, flipped, plan.deeper[place], by_trunk, trunk + width)
-    _through_relu(block, trunk, by_trunk, width)
-    _learn(block, gradients, plan.table, trunk, features)
+        through_relu(block, trunk + width, by_trunk, width)
+        learn(block, gradients, plan.deeper[place], trunk + width, trunk)
+        pass_back(block, flipped, plan.deeper[place], by_trunk, trunk + width)
+    through_relu(block, trunk, by_trunk, width)
+    learn(block, gradients, plan.table, trunk, features)
     if plan.habits.inputs:
-        _learn(block, gradients, plan.habits, trunk, features + row_size(block.players))
+        learn(block, gradients, plan.habits, trunk, features + row_size(block.players))
 
     hidden, suits, rivals = plan.suits_at, as_int(NUM_SUITS), block.players - 1
     _back_to_hidden(block, gradients, flipped, plan.from_suits, trunk, plan.suit_pool_at, hidden, suits)
     for suit in range(suits):
-        _learn(block, gradients, plan.suit, hidden + suit * narrow, features + SUITS + suit * SUIT_SIZE)
+        learn(block, gradients, plan.suit, hidden + suit * narrow, features + SUITS + suit * SUIT_SIZE)
     hidden = plan.rivals_at
     _back_to_hidden(block, gradients, flipped, plan.from_rivals, trunk, plan.rival_pool_at, hidden, rivals)
     for rival in range(rivals):
-        _learn(block, gradients, plan.rival, hidden + rival * narrow, features + RIVALS + rival * RIVAL_SIZE)
+        learn(block, gradients, plan.rival, hidden + rival * narrow, features + RIVALS + rival * RIVAL_SIZE)

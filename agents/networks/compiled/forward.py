@@ -31,7 +31,7 @@ BLOCK_SIZE = 32  # rows that stay in the cache beside the weights
 EVERY_ROW = as_places(range(BLOCK_SIZE))
 LONGEST_LIST = MAX_WIDTH + LANES
 _FEW_INPUTS = 48  # not worth listing again for each tile
-_BIAS = -1  # in place of a column
+BIAS = -1  # in place of a column
 
 
 class Block(NamedTuple):
@@ -54,7 +54,7 @@ def cell(block: Block, row: int, column: int) -> Pointer:
 
 
 @shared_rule
-def _apply(block: Block, layer: Struct, out: int, inputs: int, onto: int, floor: float) -> None:
+def apply_layer(block: Block, layer: Struct, out: int, inputs: int, onto: int, floor: float) -> None:
     """`out`, `inputs` and `onto`, to which the layer's outputs are added, are columns."""
     keep_apart()
     step, weights = block.step, at(block.weights, layer.start)
@@ -65,8 +65,8 @@ def _apply(block: Block, layer: Struct, out: int, inputs: int, onto: int, floor:
         product = Product(
             out=at(work, out),
             out_step=step,
-            start=at(weights, layer.inputs * layer.step) if onto == _BIAS else at(work, onto),
-            start_step=0 if onto == _BIAS else step,
+            start=at(weights, layer.inputs * layer.step) if onto == BIAS else at(work, onto),
+            start_step=0 if onto == BIAS else step,
             left=at(work, inputs),
             left_step=step,
             left_column_step=as_int(1),
@@ -101,44 +101,46 @@ def last_trunk_at(plan: Struct) -> int:
 def forward(block: Block) -> None:
     """From the features in each row to what `logit` reads."""
     keep_apart()
-    plan, bias = plan_of(block.weights), as_int(_BIAS)
+    plan, bias = plan_of(block.weights), as_int(BIAS)
     features, narrow, width, trunk = plan.features_at, plan.narrow, plan.width, plan.trunk_at
     suits, rivals = features + SUITS, features + RIVALS
     for suit in range(NUM_SUITS):
-        _apply(block, plan.suit, plan.suits_at + suit * narrow, suits + suit * SUIT_SIZE, bias, RELU)
+        apply_layer(block, plan.suit, plan.suits_at + suit * narrow, suits + suit * SUIT_SIZE, bias, RELU)
     for rival in range(block.players - 1):
-        _apply(block, plan.rival, plan.rivals_at + rival * narrow, rivals + rival * RIVAL_SIZE, bias, RELU)
+        apply_layer(
+            block, plan.rival, plan.rivals_at + rival * narrow, rivals + rival * RIVAL_SIZE, bias, RELU
+        )
     sum_groups(block, plan.suit_pool_at, plan.suits_at, as_int(NUM_SUITS), narrow)
     sum_groups(block, plan.rival_pool_at, plan.rivals_at, block.players - 1, narrow)
 
-    _apply(block, plan.table, trunk, features, bias, LINEAR)
+    apply_layer(block, plan.table, trunk, features, bias, LINEAR)
     if plan.habits.inputs:
-        _apply(block, plan.habits, trunk, features + row_size(block.players), trunk, LINEAR)
-    _apply(block, plan.from_suits, trunk, plan.suit_pool_at, trunk, LINEAR)
-    _apply(block, plan.from_rivals, trunk, plan.rival_pool_at, trunk, RELU)
+        apply_layer(block, plan.habits, trunk, features + row_size(block.players), trunk, LINEAR)
+    apply_layer(block, plan.from_suits, trunk, plan.suit_pool_at, trunk, LINEAR)
+    apply_layer(block, plan.from_rivals, trunk, plan.rival_pool_at, trunk, RELU)
     for place in range(plan.depth):
-        _apply(block, plan.deeper[place], trunk + width, trunk, bias, RELU)
+        apply_layer(block, plan.deeper[place], trunk + width, trunk, bias, RELU)
         sum_groups(block, trunk + 2 * width, trunk, as_int(2), width)
         trunk += 2 * width
 
     if block.moving:
-        _apply(block, plan.moves_and_value, plan.heads_at, trunk, bias, LINEAR)
+        apply_layer(block, plan.moves_and_value, plan.heads_at, trunk, bias, LINEAR)
         return
-    _apply(block, plan.context, plan.context_at, trunk, bias, LINEAR)
+    apply_layer(block, plan.context, plan.context_at, trunk, bias, LINEAR)
     for choice in range(MAX_CHOICES):
         hidden, card = plan.discards_at + choice * narrow, features + DISCARDS + choice * CHOICE_SIZE
-        _apply(block, plan.discard, hidden, card, plan.context_at, RELU)
-        _apply(block, plan.discard_logit, plan.discard_logits_at + choice * LANES, hidden, bias, LINEAR)
+        apply_layer(block, plan.discard, hidden, card, plan.context_at, RELU)
+        apply_layer(block, plan.discard_logit, plan.discard_logits_at + choice * LANES, hidden, bias, LINEAR)
 
 
 @shared_rule
 def forward_critic(block: Block) -> None:
     """After `forward`, to what `value` reads."""
-    plan, bias = plan_of(block.weights), as_int(_BIAS)
+    plan, bias = plan_of(block.weights), as_int(BIAS)
     if not block.moving:
-        _apply(block, plan.moves_and_value, plan.heads_at, last_trunk_at(plan), bias, LINEAR)
-    _apply(block, plan.stakes, plan.stakes_at, plan.features_at + STAKES, bias, RELU)
-    _apply(block, plan.stakes_value, plan.standing_at, plan.stakes_at, bias, LINEAR)
+        apply_layer(block, plan.moves_and_value, plan.heads_at, last_trunk_at(plan), bias, LINEAR)
+    apply_layer(block, plan.stakes, plan.stakes_at, plan.features_at + STAKES, bias, RELU)
+    apply_layer(block, plan.stakes_value, plan.standing_at, plan.stakes_at, bias, LINEAR)
 
 
 @rule

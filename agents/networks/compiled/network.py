@@ -28,7 +28,16 @@ from ..features.pointers import at
 from ..features.position import ACTIONS, LONGEST_VECTOR, describe_position
 from .forward import BLOCK_SIZE, Block, cell, forward, judge_rows, logit, work_step
 from .matrices import TILE_ROWS
-from .packing import FIRST_WEIGHT, MAX_DEPTH, MAX_WIDTH, PLAN, Packing, aligned_zeros, packing_for, plan_of
+from .packing import (
+    FIRST_WEIGHT,
+    MAX_DEPTH,
+    MAX_WIDTH,
+    PLAN,
+    SuitPacking,
+    aligned_zeros,
+    packing_for,
+    plan_of,
+)
 
 STACK_ROOM = 48 * 1024  # in numbers: 192 KiB, which any thread's stack holds
 NO_ACTION = -1
@@ -41,7 +50,7 @@ class SuitWeights(NamedTuple):
     dueling: bool  # they are a Q-network's
 
     @property
-    def packing(self) -> Packing | None:
+    def packing(self) -> SuitPacking | None:
         """None unless these are float32 weights of the stock network, at a size that a config allows."""
         width = len(self.arrays.get("table.weight", ()))
         shape = width, sum(name.endswith(".bias") for name in self.arrays), "habits.weight" in self.arrays
@@ -57,7 +66,7 @@ class Judgement(NamedTuple):
 class CompiledNetwork:
     """It holds a copy of the weights. `compile_network` makes one."""
 
-    def __init__(self, packing: Packing, weights: SuitWeights) -> None:
+    def __init__(self, packing: SuitPacking, weights: SuitWeights) -> None:
         self.packing, self.weights, self._dueling = packing, packing.pack(weights.arrays), weights.dueling
         self._policies: dict[tuple[float, bool], CompiledPolicy | None] = {}
 

@@ -6,7 +6,7 @@ The plan also lays out a row of working memory, in which each layer's outputs ha
 
 import functools
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numba
@@ -87,30 +87,31 @@ def aligned_zeros(count: int) -> Array:
 FIRST_WEIGHT = row_step(PLAN.itemsize // 4)
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
     name: str
     outputs: int
     inputs: int
     reads_features: bool = False
+    has_bias: bool = False
 
 
-def _layers(width: int, depth: int, habits: bool) -> Iterator[_Layer]:
+def _layers(width: int, depth: int, habits: bool) -> Iterator[Layer]:
     """In the order of the plan's layers."""
     narrow = width // 4
-    yield _Layer("suit", narrow, SUIT_SIZE, True)
-    yield _Layer("rival", narrow, RIVAL_SIZE, True)
-    yield _Layer("table", width, TABLE_SIZE, True)
-    yield _Layer("from_suits", width, narrow)
-    yield _Layer("from_rivals", width, narrow)
-    yield _Layer("moves_and_value", MAX_CHOICES + 1, width)
-    yield _Layer("context", narrow, width)
-    yield _Layer("discard", narrow, CHOICE_SIZE, True)
-    yield _Layer("discard_logit", 1, narrow)
-    yield _Layer("stakes", STAKES_WIDTH, STAKES_SIZE, True)
-    yield _Layer("stakes_value", 2, STAKES_WIDTH)
-    yield _Layer("habits", width, HABITS_SIZE if habits else 0, True)
+    yield Layer("suit", narrow, SUIT_SIZE, True)
+    yield Layer("rival", narrow, RIVAL_SIZE, True)
+    yield Layer("table", width, TABLE_SIZE, True)
+    yield Layer("from_suits", width, narrow)
+    yield Layer("from_rivals", width, narrow)
+    yield Layer("moves_and_value", MAX_CHOICES + 1, width)
+    yield Layer("context", narrow, width)
+    yield Layer("discard", narrow, CHOICE_SIZE, True)
+    yield Layer("discard_logit", 1, narrow)
+    yield Layer("stakes", STAKES_WIDTH, STAKES_SIZE, True)
+    yield Layer("stakes_value", 2, STAKES_WIDTH)
+    yield Layer("habits", width, HABITS_SIZE if habits else 0, True)
     for place in range(depth):
-        yield _Layer(f"deeper.{place}", width, width)
+        yield Layer(f"deeper.{place}", width, width, has_bias=True)
 
 
 def suit_shapes(width: int, depth: int, habits: bool) -> dict[str, tuple[int, ...]]:
@@ -130,27 +131,20 @@ def _column_counts(width: int, narrow: int, depth: int) -> tuple[int, ...]:
 
 
 class Packing:
-    """Where the weights of a network of one shape lie. Their names are those of `SuitNetwork.state_dict`."""
+    """Where some layers' weights lie, by their names in a `state_dict`. `layers` has a LAYER for each."""
 
-    def __init__(self, width: int, depth: int, habits: bool = False) -> None:
-        self.width, self.depth, self.habits = width, depth, habits
+    def __init__(self, layers: Iterable[Layer]) -> None:
         self.size, self.flipped_size = FIRST_WEIGHT, 0
-        self.shapes = suit_shapes(width, depth, habits)
         self._pieces: dict[str, tuple[slice, int]] = {}  # by name, the place and the step
-        layers = [self._place(layer) for layer in _layers(width, depth, habits)]
-        sizes = padded(width), padded(width // 4), depth
-        columns = itertools.accumulate(_column_counts(*sizes), initial=0)
+        self.layers = [self._place(layer) for layer in layers]
         self.plan = np.zeros(1, PLAN)
-        fields = [*sizes, *columns, *itertools.chain(*layers)]
-        self.plan.view(np.int64)[: len(fields)] = fields
-        self.features_at = int(self.plan["features_at"][0])
 
-    def _place(self, layer: _Layer) -> tuple[int, ...]:
+    def _place(self, layer: Layer) -> tuple[int, ...]:
         if not layer.inputs:
             return (0,) * len(LAYER.names or ())
         inputs = layer.inputs if layer.reads_features else padded(layer.inputs)
         outputs = padded(layer.outputs)
-        start, step, has_bias = self.size, row_step(outputs), layer.name.startswith("deeper")
+        start, step, has_bias = self.size, row_step(outputs), layer.has_bias
         flipped_start, flipped_step = self.flipped_size, 0 if layer.reads_features else row_step(inputs)
         self.size += row_step((inputs + 1) * step)
         self.flipped_size += row_step(outputs * flipped_step)
@@ -165,10 +159,6 @@ class Packing:
         for name, (place, step) in self._pieces.items():
             yield named[name].T, packed[place].reshape(-1, step)[:, : len(named[name])]
 
-    def fits(self, named: Mapping[str, Array]) -> bool:
-        single_precision = all(array.dtype == np.float32 for array in named.values())
-        return single_precision and {name: array.shape for name, array in named.items()} == self.shapes
-
     def pack(self, named: Mapping[str, Array]) -> Array:
         packed = aligned_zeros(self.size)
         packed.view(np.uint8)[: PLAN.itemsize] = self.plan.view(np.uint8)
@@ -182,4 +172,22 @@ class Packing:
             theirs[:] = ours.reshape(theirs.shape)
 
 
-packing_for = functools.lru_cache(maxsize=32)(Packing)
+class SuitPacking(Packing):
+    """For a suit network of one shape, with its plan."""
+
+    def __init__(self, width: int, depth: int, habits: bool = False) -> None:
+        super().__init__(_layers(width, depth, habits))
+        self.width, self.depth, self.habits = width, depth, habits
+        self.shapes = suit_shapes(width, depth, habits)
+        sizes = padded(width), padded(width // 4), depth
+        columns = itertools.accumulate(_column_counts(*sizes), initial=0)
+        fields = [*sizes, *columns, *itertools.chain(*self.layers)]
+        self.plan.view(np.int64)[: len(fields)] = fields
+        self.features_at = int(self.plan["features_at"][0])
+
+    def fits(self, named: Mapping[str, Array]) -> bool:
+        single_precision = all(array.dtype == np.float32 for array in named.values())
+        return single_precision and {name: array.shape for name, array in named.items()} == self.shapes
+
+
+packing_for = functools.lru_cache(maxsize=32)(SuitPacking)
