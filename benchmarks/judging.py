@@ -24,7 +24,7 @@ REVIEWS = (  # agent, game, its name, hands
     ("greedy", SMALL, "`small`", 20_000),
     ("expert", SMALL, "`small`", 20_000),
     ("nash", SMALL, "`small`", 20_000),
-    ("expert", HAND, "standard, by search", 1_000),
+    ("expert", HAND, "standard, `--budget 100`", 600),
 )
 RUNS = 2_000
 PAIRINGS = (
@@ -66,7 +66,8 @@ def coverage(scale: int) -> None:
             evaluate(response, rival, SMALL, games=400, seed=seed, reduce_variance=True)
             for seed in range(runs)
         ]
-        held = sum(low <= response.value <= high for low, high in (result.ci95 for result in results))
+        lows, highs = np.array([result.ci95 for result in results]).T
+        held = ((lows <= response.value) & (response.value <= highs)).sum()
         mean = np.mean([result.mean_reward for result in results])
         print(f"against {rival}: exact {response.value:+.4f}, mean {mean:+.4f}; held by {held} of {runs}")
 
@@ -75,10 +76,11 @@ def review(scale: int) -> None:
     """Draws reviews of the default size from the deals of a long one, whose figures stand for the truth."""
     rows, rng = [], np.random.default_rng(0)
     for name, rules, title, hands in REVIEWS:
-        players = load_players([name, model_of([], rules)])
+        player, rival = load_players([name, model_of([], rules)])
         long = Review(
             played_by(
-                *players,
+                player,
+                rival,
                 rules,
                 Settings(
                     hands * scale,
