@@ -77,16 +77,7 @@ def review(scale: int) -> None:
     rows, rng = [], np.random.default_rng(0)
     for name, rules, title, hands in REVIEWS:
         player, rival = load_players([name, model_of([], rules)])
-        long = Review(
-            played_by(
-                player,
-                rival,
-                rules,
-                Settings(
-                    hands * scale,
-                ),
-            )
-        )
+        long = Review(played_by(player, rival, rules, Settings(hands * scale, budget=100)))
         long.judge()
         costs = np.zeros((len(KINDS) + 2, hands * scale // 2))  # by row of the summary, and by deal
         for decision in long.finished()[1]:

@@ -66,7 +66,7 @@ def run_jobs(
                 _store_failure(folder, job, outcome)
             else:
                 outcomes[job.place] = _as_json(outcome.record)
-                store_output(folder, job, outcome)
+                _store_output(folder, job, outcome)
             watch(len(outcomes), len(jobs), job, outcome if isinstance(outcome, Failure) else None)
     return outcomes
 
@@ -108,7 +108,7 @@ def _record_of(folder: Path, job: Job, stored: Stored) -> JsonObject:
     return stored.record
 
 
-def store_output(folder: Path, job: Job, output: Output) -> None:
+def _store_output(folder: Path, job: Job, output: Output) -> None:
     place = folder / job.place
     place.mkdir(parents=True, exist_ok=True)
     for name, content in output.files.items():
