@@ -65,7 +65,7 @@ class Weighted(NamedTuple):
 class Player(CheckedPolicy):
     """An agent under one set of rules, asked what it would do with cards that it may hold."""
 
-    refusal = "cannot serve as a model"
+    refusal, advice = "cannot serve as a model", ""
 
     def __init__(self, agent: Any, rules: Rules) -> None:
         check_can_play(agent, rules)

@@ -1,7 +1,5 @@
 """Exact exploitability as a training curve. It is a module of its own because importing it loads torch."""
 
-from typing import Any
-
 from stable_baselines3.common.callbacks import BaseCallback
 
 from scat_env import Rules
@@ -46,15 +44,9 @@ class ExploitabilityCallback(BaseCallback):
         self._measure()
 
     def _measure(self) -> None:
-        policy: Any = self.model.policy
-        steps, was_training = self.model.num_timesteps, policy.training
-        policy.set_training_mode(False)
-        try:
-            agent = load(self.model)
-            agent.temperature = self.temperature
-            figure = exploitability(agent, self.rules)
-        finally:
-            policy.set_training_mode(was_training)
+        steps, agent = self.model.num_timesteps, load(self.model)
+        agent.temperature = self.temperature
+        figure = exploitability(agent, self.rules)
         if self.curve and self.curve[-1][0] == steps:  # the last update takes no further step
             self.curve.pop()
         self.curve.append((steps, figure))

@@ -31,7 +31,7 @@ class CheckedPolicy:
     An agent that does not promise to be pure is watched in trial hands, and asked everything twice.
     """
 
-    refusal = "has no exact best response"
+    refusal, advice = "has no exact best response", ". `scat exploit AGENT` trains an exploiter of any agent"
 
     def __init__(self, agent: Any, rules: Rules) -> None:
         self.name = agent_name(agent)
@@ -132,7 +132,7 @@ class CheckedPolicy:
     def _refused(self, reason: str) -> AgentError:
         return AgentError(
             f"agent {self.name!r} {self.refusal}, as its action probabilities do not follow "
-            f"from its view alone: {reason}. `scat exploit AGENT` trains an exploiter of any agent"
+            f"from its view alone: {reason}{self.advice}"
         )
 
     def _invalid(self, view: View, answer: Array) -> AgentError:

@@ -29,7 +29,10 @@ def positions(rules, agent, seed, knock_from=0):
         game.step(action)
 
 
-@pytest.mark.parametrize(("game", "agent"), [("tiny", "random"), ("small", "expert"), ("small", "random")])
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [("tiny", "random"), ("small", "expert"), pytest.param("small", "random", marks=pytest.mark.slow)],
+)
 def test_beliefs_and_values_are_the_exact_solvers(game, agent):
     rules, model, rng = SMALL_GAMES[game], RivalModel(agent, noise=0), np.random.default_rng(0)
     tree = PublicTree(rules, 0, rules.deck[1])
@@ -142,6 +145,7 @@ def test_a_dealt_31_is_known_when_it_is_shown():
     assert move_values(game.view(1), "expert").values.tolist() == pytest.approx([1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "agent", "hands"),
     [

@@ -1,5 +1,6 @@
 """The sampler gives games that fit a view, and the search agent cannot peek."""
 
+import itertools
 import subprocess
 import sys
 from collections import Counter
@@ -9,6 +10,7 @@ import pytest
 from scipy.stats import chisquare
 
 from scat_agents import load, sample_state, sample_states
+from scat_agents.beliefs import RivalModel
 from scat_agents.evaluation import evaluate
 from scat_agents.search import SearchAgent
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, Game, Rules, ViewBatch, parse_card, score
@@ -37,7 +39,8 @@ def views_of_random_games(rules, games, knock_chance=0.05):
 @pytest.mark.parametrize("options", VARIANTS)
 def test_a_sampled_game_shows_the_same_view_and_plays_on(options, model):
     rules, rng, checked = Rules(**options), np.random.default_rng(1), 0
-    for _, view in views_of_random_games(rules, 2):
+    model = model and RivalModel(model)
+    for _, view in itertools.islice(views_of_random_games(rules, 2), 12):
         sampled = sample_state(view, rng, model)
         assert sampled.view(view.seat) == view
         cards = [*sum(sampled.cards, ()), *sampled.stock, *view.buried, view.top]

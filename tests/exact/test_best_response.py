@@ -73,7 +73,10 @@ def test_a_showdown_among_many_hands_matches_a_count_of_all_pairs():
         assert walker.values[own] / node["chance"] == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize(("game", "name"), [("tiny", "random"), ("tiny", "expert"), ("small", "greedy")])
+@pytest.mark.parametrize(
+    ("game", "name"),
+    [("tiny", "random"), ("tiny", "expert"), pytest.param("small", "greedy", marks=pytest.mark.slow)],
+)
 def test_it_earns_its_value_in_the_arena(game, name):
     response = best_response(name, game)
     low, high = evaluate(response, name, games=200_000).ci95

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 
 import gymnasium as gym
 import pytest
@@ -11,7 +12,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-from scat_agents import PolicyAgent, load
+from scat_agents import Agent, PolicyAgent, load
 from scat_agents.commands import main
 from scat_agents.exact import Solution, exploitability
 from scat_agents.exact.callback import ExploitabilityCallback
@@ -47,6 +48,29 @@ def test_solve_writes_a_file_and_never_overwrites_one(tmp_path, capsys):
     assert "never overwritten" in capsys.readouterr().err
 
 
+def test_a_stopped_solver_keeps_the_strategy_that_it_has(tmp_path, capsys, monkeypatch):
+    signals = [signal.SIGTERM]
+    monkeypatch.setattr(
+        "scat_agents.commands.solve._show_progress", lambda *_: signals and signal.raise_signal(signals.pop())
+    )
+    file = tmp_path / "solved.safetensors"
+    assert main(f"solve tiny --target 0 --out {file}".split()) == 130
+    solved = Solution.load(file)
+    assert solved.iterations == 10
+    assert f"exploitability: {exploitability(solved.agent(), 'tiny'):.6f}" in capsys.readouterr().out
+
+
+def test_a_model_of_the_sorted_encoding_has_its_exact_figure():
+    model = MaskablePPO("MlpPolicy", gym.make("ScatTiny-v1"), seed=0, device="cpu")
+
+    class ByHand(Agent):
+        def act_batch(self, views):
+            seen, masks = views.observations(encoding="sorted"), views.masks("sorted")
+            return views.actions(model.predict(seen, action_masks=masks, deterministic=True)[0], "sorted")
+
+    assert exploitability(model, "tiny") == pytest.approx(exploitability(ByHand(), "tiny"), abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -69,7 +93,7 @@ def test_bad_input_gets_one_line(command, message, capsys):
     ("algorithm", "settings"), [(MaskablePPO, {"n_steps": 64, "n_epochs": 2}), (DQN, {"buffer_size": 500})]
 )
 def test_the_callback_logs_a_curve_for_any_algorithm(algorithm, settings, tmp_path):
-    model = algorithm("MlpPolicy", gym.make("ScatTiny-v0"), seed=0, device="cpu", **settings)
+    model = algorithm("MlpPolicy", gym.make("ScatTiny-v1"), seed=0, device="cpu", **settings)
     model.set_logger(configure(str(tmp_path), ["csv"]))
     untrained, callback = exploitability(model, "tiny"), ExploitabilityCallback("tiny", every=128)
     model.learn(256, callback=callback)

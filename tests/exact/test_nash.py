@@ -27,7 +27,7 @@ def test_nash_is_as_hard_to_exploit_as_its_file_says(game):
     assert measured == pytest.approx(packaged_solution(game).exploitability, abs=1e-12)
 
 
-@pytest.mark.parametrize("game", ["tiny", "small"])
+@pytest.mark.parametrize("game", ["tiny", pytest.param("small", marks=pytest.mark.slow)])
 def test_nash_needs_its_mixing(game):
     nash = load("nash")
 
