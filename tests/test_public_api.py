@@ -14,6 +14,8 @@ NOT_PROMISED = {"scat_env.surface", "scat_agents.scripted.base"}
 EXTRAS = {"scat_env.jax": "pgx", "scat_env.openspiel": "pyspiel"}
 # A user is handed these, and never calls their constructors.
 HANDED_OUT = {
+    "Attack",
+    "CurvePoint",
     "BestResponse",
     "Minibatch",
     "NetworkAgent",

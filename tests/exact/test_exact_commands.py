@@ -90,7 +90,8 @@ def test_bad_input_gets_one_line(command, message, capsys):
 
 @pytest.mark.filterwarnings("ignore:an illegal action")
 @pytest.mark.parametrize(
-    ("algorithm", "settings"), [(MaskablePPO, {"n_steps": 64, "n_epochs": 2}), (DQN, {"buffer_size": 500})]
+    ("algorithm", "settings"),
+    [(MaskablePPO, {"n_steps": 64, "n_epochs": 2}), (DQN, {"buffer_size": 500, "learning_rate": 0.01})],
 )
 def test_the_callback_logs_a_curve_for_any_algorithm(algorithm, settings, tmp_path):
     model = algorithm("MlpPolicy", gym.make("ScatTiny-v1"), seed=0, device="cpu", **settings)
