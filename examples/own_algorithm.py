@@ -16,45 +16,39 @@ from torch.distributions import Categorical
 
 from scat_agents import PolicyAgent
 from scat_agents.learners import Task
-from scat_env import DRAW_STOCK, NUM_ACTIONS, observation_layout
+from scat_env import observation_layout
 
 TABLES, ROLLOUT_STEPS, BATCH_SIZE, EPOCHS = 64, 32, 512, 2
 LEARNING_RATE, GAE_LAMBDA, CLIP = 0.005, 0.8, 0.2
 REPORTS = 10
-# Pieces that mean the same in every suit: a short run is too short to learn each card apart.
-PIECES = ("score", "score_steps", "score_with_top", "phase", "knocked", "lap_steps")
 
 
 class Network(nn.Module):
-    """Observations to masked logits and values."""
+    """A plain MLP, from the sorted encoding's vectors to masked logits and values."""
 
     def __init__(self, task: Task, width: int = 64) -> None:
         super().__init__()
-        self.at = observation_layout(task.rules.num_players, task.memory)
-        self.trunk = nn.Sequential(nn.LazyLinear(width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.moves, self.value = nn.Linear(width, NUM_ACTIONS - DRAW_STOCK), nn.Linear(width, 1)
-        self.keep_score = nn.Parameter(torch.zeros(1))
-        self(torch.zeros(1, self.at["action_mask"].stop))  # which sizes the first layer
+        self.mask = observation_layout(task.rules.num_players, task.memory, "sorted")["action_mask"]
+        inputs, actions = self.mask.stop, self.mask.stop - self.mask.start  # the mask ends the vector
+        self.trunk = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.logits, self.value = nn.Linear(width, actions), nn.Linear(width, 1)
 
     def forward(self, observations: Any) -> tuple[Tensor, Tensor]:
-        observations = torch.as_tensor(observations, device=self.keep_score.device)
-        seen = {name: observations[:, where] for name, where in self.at.items()}
-        gain = 10 * (seen["score_with_top"] - seen["score"]).relu()
-        hidden = self.trunk(torch.cat([gain, *(seen[name] for name in PIECES)], dim=1))
-        # One weight serves all 52 discards: how much it matters what the other cards would score.
-        logits = torch.cat([31 * self.keep_score * seen["score_without"], self.moves(hidden)], dim=1)
-        return logits.masked_fill(seen["action_mask"] == 0, -1e9), self.value(hidden).squeeze(1)
+        observations = torch.as_tensor(observations, device=self.value.weight.device)
+        hidden = self.trunk(observations)
+        logits = self.logits(hidden).masked_fill(observations[:, self.mask] == 0, -1e9)
+        return logits, self.value(hidden).squeeze(1)
 
 
 def play(task: Task, choose: Callable[[np.ndarray], np.ndarray]) -> Iterator[tuple[np.ndarray, ...]]:
     """For each step: the seats that moved, the rewards by seat, and where an episode ended."""
     if task.self_play:
-        tables = task.all_seats(TABLES)
+        tables = task.all_seats(TABLES, encoding="sorted")
         turns = tables.reset()
         while True:
             seats, turns = turns.seats, tables.step(choose(turns.observations))
             yield seats, turns.rewards, turns.terminated
-    envs = task.make_vec(TABLES, autoreset_mode="same_step")  # here the learner has seat 0 alone
+    envs = task.make_vec(TABLES, encoding="sorted", autoreset_mode="same_step")  # the learner has seat 0
     observations, _ = envs.reset()
     while True:
         observations, rewards, ended, _, _ = envs.step(choose(observations))
@@ -79,7 +73,9 @@ def train(task: Task, steps: int, seed: int, report: Callable[[Any], None], entr
     network = Network(task).to(task.device)
     optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     # A game's equilibrium mixes its moves, but against fixed rivals the likeliest move does best.
-    agent = PolicyAgent(lambda seen: network(seen)[0], float(task.self_play), memory=task.memory)
+    agent = PolicyAgent(
+        lambda seen: network(seen)[0], float(task.self_play), memory=task.memory, encoding="sorted"
+    )
     moves: list[tuple[Tensor, ...]] = []
 
     @torch.no_grad()

@@ -7,7 +7,7 @@ from numpy.testing import assert_equal
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from scat_env import scat_v0
+from scat_env import scat_v1
 
 GAMES: dict[str, dict[str, Any]] = {
     "hands": {"num_players": 2, "episode": "hand"},
@@ -25,7 +25,7 @@ class Move(NamedTuple):
 
 def record_game(options: dict[str, Any], seed: int) -> list[Move]:
     """Random legal moves in the bare AEC env."""
-    env, rng, moves = scat_v0.raw_env(**options), np.random.default_rng(seed), []
+    env, rng, moves = scat_v1.raw_env(**options), np.random.default_rng(seed), []
     env.reset(seed=seed)
     while not any(env.terminations.values()):
         agent, observations = env.agent_selection, {agent: env.observe(agent) for agent in env.agents}
@@ -49,7 +49,7 @@ def replay_in_parallel(env: ParallelEnv, seed: int, moves: list[Move]) -> None:
 
 def main() -> None:
     for name, options in GAMES.items():
-        env = turn_based_aec_to_parallel(scat_v0.raw_env(**options))
+        env = turn_based_aec_to_parallel(scat_v1.raw_env(**options))
         for seed in SEEDS:
             replay_in_parallel(env, seed, record_game(options, seed))
         print(f"turn_based_aec_to_parallel: {len(SEEDS)} {name} replayed exactly")

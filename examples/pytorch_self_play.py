@@ -8,48 +8,39 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
+from scat_agents import PolicyAgent
 from scat_agents.evaluation import Result, evaluate
-from scat_env import DRAW_STOCK, NUM_ACTIONS, AllSeatsEnv, Rules, View, ViewBatch, observation_layout
+from scat_env import AllSeatsEnv, Rules, observation_layout
 
 PLAYERS = 2
-LAYOUT = observation_layout(PLAYERS)
-# Pieces that mean the same in every suit: a few thousand hands are too few to learn each card apart.
-PIECES = ("score", "score_steps", "phase", "knocked", "lap_steps", "seat_1.takes", "seat_1.took_last")
+MASK = observation_layout(PLAYERS, encoding="sorted")["action_mask"]  # the end of the vector
 ILLEGAL_LOGIT = -1e9  # not -inf, as a seat that is not to move has no legal action at all
 
-TABLES, ROLLOUT_STEPS = 128, 32
+TABLES, ROLLOUT_STEPS = 64, 32
 EPOCHS, BATCH_SIZE, LEARNING_RATE = 4, 512, 0.005
 GAE_LAMBDA, CLIP, VALUE_WEIGHT, ENTROPY_WEIGHT = 0.8, 0.2, 0.5, 0.02
 
 GAMES = 20_000
-# Lives a hand against greedy: docs/frameworks.md has what the examples reach.
+# Lives a hand against greedy. Always sending action 0 gets -0.2.
 PASS_MARK = -0.1
 
 
 class Network(nn.Module):
-    """Observation vectors to masked logits and values."""
+    """A plain MLP, from the sorted encoding's vectors to masked logits and values."""
 
     def __init__(self, width: int = 64) -> None:
         super().__init__()
-        self.columns = torch.from_numpy(np.r_[tuple(LAYOUT[piece] for piece in PIECES)])
-        self.trunk = nn.Sequential(nn.Linear(len(self.columns) + 1, width), nn.ReLU())
-        self.moves = nn.Linear(width, NUM_ACTIONS - DRAW_STOCK)
-        self.value = nn.Linear(width, 1)
-        self.discard_weight = nn.Parameter(torch.zeros(1))
+        self.trunk = nn.Sequential(nn.Linear(MASK.stop, width), nn.ReLU())
+        self.logits, self.value = nn.Linear(width, MASK.stop - MASK.start), nn.Linear(width, 1)
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        gain_from_top = (vectors[..., LAYOUT["score_with_top"]] - vectors[..., LAYOUT["score"]]).relu()
-        hidden = self.trunk(torch.cat([vectors[..., self.columns], 10 * gain_from_top], dim=-1))
-        # One weight serves all 52 discards: how much it matters what the other cards would score.
-        discards = self.discard_weight * 31 * vectors[..., LAYOUT["score_without"]]
-        logits = torch.cat([discards, self.moves(hidden)], dim=-1)
-        illegal = vectors[..., LAYOUT["action_mask"]] == 0
-        return logits.masked_fill(illegal, ILLEGAL_LOGIT), self.value(hidden).squeeze(-1)
+        hidden = self.trunk(vectors)
+        logits = self.logits(hidden).masked_fill(vectors[..., MASK] == 0, ILLEGAL_LOGIT)
+        return logits, self.value(hidden).squeeze(-1)
 
 
 class Rollout(NamedTuple):
@@ -102,7 +93,7 @@ def improve(network: Network, optimizer: torch.optim.Optimizer, rollout: Rollout
 
 
 def train(network: Network, steps: int, seed: int) -> None:
-    env = AllSeatsEnv(TABLES, num_players=PLAYERS, episode="hand")
+    env = AllSeatsEnv(TABLES, num_players=PLAYERS, episode="hand", encoding="sorted")
     optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
     turns = env.reset(seed=seed * TABLES)  # table i gets this seed + i
     for _ in range(0, steps, TABLES * ROLLOUT_STEPS):
@@ -117,21 +108,6 @@ def train(network: Network, steps: int, seed: int) -> None:
             rewards, ended = torch.from_numpy(turns.rewards).float(), torch.from_numpy(turns.terminated)
             moves.append((seats, vectors, actions, policy.log_prob(actions), values, rewards, ended))
         improve(network, optimizer, Rollout(*map(torch.stack, zip(*moves, strict=True))))
-
-
-class NetworkAgent:
-    """Plays the likeliest legal action. `act` is all that an agent needs; `act_batch` is faster."""
-
-    def __init__(self, network: Network) -> None:
-        self.network = network
-
-    def act(self, view: View) -> int:
-        return int(self.act_batch(ViewBatch.of([view]))[0])
-
-    def act_batch(self, views: ViewBatch) -> np.ndarray:
-        with torch.no_grad():
-            logits, _ = self.network(torch.from_numpy(views.observations()))
-        return logits.argmax(dim=-1).numpy()
 
 
 def measure(agent: object, when: str) -> dict[str, Result]:
@@ -166,12 +142,13 @@ def train_and_measure(
     torch.set_num_threads(1)  # the network is too small to gain from more
     torch.manual_seed(options.seed)
     network = Network()
-    before = measure(NetworkAgent(network), "before")
+    agent = PolicyAgent(lambda seen: network(torch.from_numpy(seen))[0], temperature=0, encoding="sorted")
+    before = measure(agent, "before")
     train(network, options.steps, options.seed)
-    after = measure(NetworkAgent(network), "after")
+    after = measure(agent, "after")
     if not has_learned(before, after, pass_mark):
         sys.exit(f"not learned: it must beat random, and against greedy improve and reach {pass_mark}")
 
 
 if __name__ == "__main__":
-    train_and_measure(train, steps=300_000)
+    train_and_measure(train, steps=200_000)

@@ -23,7 +23,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 from ray.tune.registry import register_env
 from torch import Tensor
 
-from scat_env import scat_v0
+from scat_env import scat_v1
 
 TABLES, STEPS_PER_UPDATE = 16, 1_024
 
@@ -54,7 +54,7 @@ def local_ray() -> Iterator[None]:
 
 
 def train(network: Network, steps: int, seed: int) -> None:
-    register_env("scat", lambda options: PettingZooEnv(scat_v0.raw_env(**options)))
+    register_env("scat", lambda options: PettingZooEnv(scat_v1.raw_env(**options)))
     config = (
         PPOConfig()
         .environment("scat", env_config={"num_players": PLAYERS, "episode": "hand"})
@@ -64,7 +64,7 @@ def train(network: Network, steps: int, seed: int) -> None:
         # Not "complete_episodes": that seeds the tables anew for each sample, so a few deals repeat.
         .env_runners(num_env_runners=0, num_envs_per_env_runner=TABLES, batch_mode="truncate_episodes")
         .training(train_batch_size_per_learner=STEPS_PER_UPDATE, minibatch_size=256, num_epochs=4)
-        .training(lr=[[0, 0.01], [steps + 1, 0.001]])  # falling, so that the last updates do not shake it
+        .training(lr=[[0, 0.005], [steps + 1, 0.001]])  # falling, so that the last updates do not shake it
         .training(gamma=1.0, lambda_=0.8, clip_param=0.2, entropy_coeff=0.02, vf_loss_coeff=0.5)
         .training(use_kl_loss=False)
         .debugging(seed=seed * TABLES)
@@ -78,4 +78,4 @@ def train(network: Network, steps: int, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    train_and_measure(train, steps=40_000)
+    train_and_measure(train, steps=30_000)

@@ -1,4 +1,9 @@
-"""Replays recorded games through each SuperSuit wrapper that applies, and fails on any surprise."""
+"""Replays recorded games through each SuperSuit wrapper that applies, and fails on any surprise.
+
+Beside those for images and for continuous actions, these do not apply: `frame_skip_v0` and
+`sticky_actions_v0` repeat an action that is no longer legal, `delay_observations_v0` and `max_observation_v0`
+spoil the mask, and `black_death_v3` has nothing to do, as a seat that is out stays until the match ends.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +15,9 @@ from parallel_api import GAMES, SEEDS, Move, record_game
 from pettingzoo import AECEnv
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from scat_env import NUM_ACTIONS, scat_v0
+from scat_env import scat_v1
+
+NUM_ACTIONS = scat_v1.raw_env().action_space("player_0").n
 
 
 def vectors_only(env: AECEnv) -> AECEnv:
@@ -64,7 +71,7 @@ def width(env: AECEnv) -> int:
 
 
 def replay_wrapped(case: Case, options: dict[str, Any], seed: int, moves: list[Move]) -> None:
-    env = case.wrap(vectors_only(scat_v0.raw_env(**options)))
+    env = case.wrap(vectors_only(scat_v1.raw_env(**options)))
     env.reset(seed=seed)
     agents, remaining = env.possible_agents, iter(moves)
     seen: dict[str, list[np.ndarray]] = {agent: [] for agent in agents}
@@ -88,7 +95,7 @@ def replay_wrapped(case: Case, options: dict[str, Any], seed: int, moves: list[M
 def replay_vectorised(options: dict[str, Any], games: list[list[Move]]) -> None:
     """Each seat of each table is a row. Every row is sent an action, and only the mover's is played."""
     table = ss.pettingzoo_env_to_vec_env_v1(
-        turn_based_aec_to_parallel(vectors_only(scat_v0.raw_env(**options)))
+        turn_based_aec_to_parallel(vectors_only(scat_v1.raw_env(**options)))
     )
     envs, players = ss.concat_vec_envs_v1(table, len(games)), table.num_envs
     vectors, _ = envs.reset(seed=SEEDS[0])

@@ -15,7 +15,7 @@ from tianshou.trainer import OnPolicyTrainerParams
 from torch import Tensor, nn
 from torch.distributions import Categorical
 
-from scat_env import Rules, scat_v0
+from scat_env import Rules, scat_v1
 
 TABLES, HANDS_PER_UPDATE = 16, 160
 LONGEST_HAND = 2 * (Rules().max_turns + PLAYERS)  # in moves: a turn is a draw and a discard
@@ -73,7 +73,7 @@ def train(network: Network, steps: int, seed: int) -> None:
     logging.getLogger("tianshou.data.stats").setLevel(logging.ERROR)  # it warns of each vector of rewards
     np.random.seed(seed)  # Tianshou shuffles with NumPy's global generator
     envs = DummyVectorEnv(
-        [lambda: PettingZooEnv(scat_v0.raw_env(num_players=PLAYERS, episode="hand"))] * TABLES
+        [lambda: PettingZooEnv(scat_v1.raw_env(num_players=PLAYERS, episode="hand"))] * TABLES
     )
     envs.seed(seed * TABLES)
     policy = ProbabilisticActorPolicy(
@@ -82,7 +82,7 @@ def train(network: Network, steps: int, seed: int) -> None:
         action_space=envs.action_space[0],
         action_scaling=False,
     )
-    optimizer = AdamOptimizerFactory(lr=0.01)
+    optimizer = AdamOptimizerFactory(lr=0.005)
     ppo = SelfPlayPPO(
         policy=policy, critic=Critic(network), optim=optimizer, gamma=1.0, gae_lambda=0.8, ent_coef=0.02
     )

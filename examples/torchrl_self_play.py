@@ -10,14 +10,14 @@ from torchrl.modules import ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from scat_env import scat_v0
+from scat_env import scat_v1
 
 STEPS_PER_UPDATE, EPOCHS, BATCH_SIZE = 512, 4, 128
 VECTOR = ("observation", "observation")
 
 
 def train(network: Network, steps: int, seed: int) -> None:
-    game = scat_v0.raw_env(num_players=PLAYERS, episode="hand")
+    game = scat_v1.raw_env(num_players=PLAYERS, episode="hand")
     # One group holds all the seats. Its "mask" marks the seat to move, whose action alone is played.
     env = PettingZooWrapper(game, group_map={"seats": game.possible_agents}, use_mask=True, seed=seed)
     # These modules read one group's entries, so they serve the collector and the loss alike.
@@ -26,7 +26,7 @@ def train(network: Network, steps: int, seed: int) -> None:
     critic = TensorDictModule(lambda vectors: network(vectors)[1][..., None], [VECTOR], ["state_value"])
     estimate_advantages = GAE(gamma=1.0, lmbda=0.9, value_network=critic, time_dim=0, deactivate_vmap=True)
     ppo_loss = ClipPPOLoss(actor, critic, entropy_coeff=0.02, normalize_advantage=True, functional=False)
-    optimizer = torch.optim.Adam(network.parameters(), lr=0.01)
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.005)
 
     policy = TensorDictModule(actor, in_keys=["seats"], out_keys=["seats"])
     collector = Collector(

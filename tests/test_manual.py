@@ -57,8 +57,8 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch):
             pytest.importorskip(extra)
         if saved_as := re.match(r"# (\w+\.py)\n", code):
             Path(saved_as[1]).write_text(code, "utf-8")
-        if page == README:  # tests/test_notebooks.py trains its recipe in full
-            code = code.replace("learn(1_000_000)", "learn(1_000)")
+        if page.name in ("README.md", "frameworks.md"):  # other tests train these recipes in full
+            code = re.sub(r"learn\([\d_]+\)", "learn(1_000)", code)
         exec(compile(code, page.name, "exec"), names)
 
 

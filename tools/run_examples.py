@@ -29,7 +29,7 @@ def chosen_examples(names: list[str]) -> list[Path]:
 
 def install_frameworks(folder: Path) -> Path:
     """Returns the environment's Python. Nothing is done if it has these requirements already."""
-    python = install(folder)
+    python = install(folder, ".")
     stamp = folder / "frameworks-installed"
     wanted = REQUIREMENTS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
     if not stamp.exists() or stamp.read_bytes() != wanted:

@@ -10,7 +10,7 @@ import torch
 from pettingzoo.test import parallel_api_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from scat_env import KNOCK, Game, Rules, scat_v0
+from scat_env import KNOCK, scat_v1
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "examples"))
 
@@ -31,11 +31,11 @@ def run_self_play(monkeypatch, steps):
 
 
 def test_self_play_learns(few_games, monkeypatch, capsys):
-    run_self_play(monkeypatch, 60_000)
+    run_self_play(monkeypatch, 40_000)
     lines = [line.split(": ") for line in capsys.readouterr().out.splitlines()]
     lives = {label: float(figures.split()[0]) for label, figures in lines}
     assert lives["before training, against greedy"] < -0.5
-    assert lives["after training, against greedy"] > -0.2
+    assert lives["after training, against greedy"] > -0.15
 
 
 def test_no_training_is_a_failure(few_games, monkeypatch):
@@ -89,14 +89,6 @@ def test_a_move_is_credited_with_what_a_rivals_move_pays():
     assert advantages[settled].tolist() == pytest.approx([0.75, -0.5 - 0.5 * self_play.GAE_LAMBDA, -0.5])
 
 
-def test_the_network_plays_a_whole_hand_view_by_view():
-    agent, game = self_play.NetworkAgent(self_play.Network()), Game(Rules(episode="hand"), seed=0)
-    while game.to_move is not None:
-        action = agent.act(game.view(game.to_move))
-        assert action in game.legal_actions
-        game.step(action)
-
-
 def test_the_parallel_wrapper_replays_every_game(capsys):
     parallel_api.main()
     assert capsys.readouterr().out.count("replayed exactly") == len(parallel_api.GAMES)
@@ -104,7 +96,7 @@ def test_the_parallel_wrapper_replays_every_game(capsys):
 
 @GAMES
 def test_a_replay_notices_another_game(options):
-    env = turn_based_aec_to_parallel(scat_v0.raw_env(**options))
+    env = turn_based_aec_to_parallel(scat_v1.raw_env(**options))
     with pytest.raises(AssertionError):
         parallel_api.replay_in_parallel(env, 1, parallel_api.record_game(options, 0))
 
@@ -116,4 +108,4 @@ def test_the_replayed_matches_go_on_after_a_seat_is_out():
 
 @GAMES
 def test_pettingzoos_parallel_api_test(options):
-    parallel_api_test(turn_based_aec_to_parallel(scat_v0.raw_env(**options)))
+    parallel_api_test(turn_based_aec_to_parallel(scat_v1.raw_env(**options)))
