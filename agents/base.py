@@ -197,6 +197,8 @@ class LogitsAgent(Tempered, Agent):
 class PolicyAgent(LogitsAgent):
     """An agent made of any function from observations to logits. It masks the illegal actions, and samples.
 
+    JAX does not survive a fork, so give `AsyncVectorEnv` `context="spawn"` for a JAX opponent.
+
     Args:
         function: Given a float32 NumPy array with a row for each table, it returns a logit for each action of
             each row, as a NumPy, torch or JAX array. A row that is not negative and adds up to 1 is taken as

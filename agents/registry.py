@@ -63,7 +63,9 @@ def load(spec: Any, /, **settings: Any) -> Any:
     Args:
         spec: A name such as `"expert"`, a run folder, a model file, `"my_bot.py:MyBot"`, a class, an SB3
             model or an agent. Settings may follow a colon, as in `"runs/mine:temperature=1"`.
-        **settings: The same settings as keywords, which take precedence.
+        **settings: The same settings as keywords, which take precedence. An SB3 model takes
+            `vecnormalize` (a file of statistics, or False), `frames` and `masked`. Statistics are also looked
+            for where SB3's `CheckpointCallback` and RL Zoo write them.
 
     Returns:
         The agent. One that was passed in is returned as it is, or as a copy if its temperature is set.

@@ -46,7 +46,7 @@ def main() -> None:
             weights = weights_of(load(folder))
         assert results and isinstance(weights, Weights)
         write_weights(weights, file)
-        print(f"{name}: {results[0].mean_reward:+.2f} lives a hand against expert")
+        print(f"{name}: {results.results[0].mean_reward:+.2f} lives a hand against expert")
 
 
 if __name__ == "__main__":

@@ -94,8 +94,7 @@ def evaluating(policy: Any) -> Iterator[None]:
     with _switching:
         if not _readers[policy] and (training := [each for each in policy.modules() if each.training]):
             _were_training[policy] = training
-            policy.set_training_mode(False)
-            policy.eval()
+            _set_modes(policy, [])
         _readers[policy] += 1
     try:
         with torch.no_grad():
@@ -106,9 +105,18 @@ def evaluating(policy: Any) -> Iterator[None]:
             if not _readers[policy]:
                 del _readers[policy]
                 if training := _were_training.pop(policy, []):
-                    policy.set_training_mode(policy in training)
-                    for each in policy.modules():
-                        each.training = each in training
+                    _set_modes(policy, training)
+
+
+def _set_modes(policy: Any, training: list[nn.Module]) -> None:
+    """Setting the flags is much quicker than asking for a mode, so only a user's own methods are asked."""
+    modules = list(policy.modules())
+    if is_overridden(policy, "set_training_mode") or any(
+        type(each).train is not nn.Module.train for each in modules
+    ):
+        policy.set_training_mode(policy in training)
+    for each in modules:
+        vars(each)["training"] = each in training
 
 
 def logits_of(

@@ -81,6 +81,7 @@ def test_it_loads_without_pickle(monkeypatch):
     assert load("adaptive").name == "adaptive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rival", ["greedy:knock_at=18,knock_drift=0.5", "greedy:knock_at=29"])
 def test_it_wins_more_as_it_learns_its_rival(adaptive, rival):
     ours, champions = (evaluate(agent, rival, SERIES, games=600).by_hand for agent in (adaptive, "champion"))
@@ -153,6 +154,7 @@ def test_training_can_start_from_it(adaptive, tmp_path):
     assert load(tmp_path / "run").logits(views) == pytest.approx(adaptive.logits(views), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_bayesian_baseline_finds_out_who_it_is_playing():
     agent, rivals = load(BAYESIAN), ["greedy:knock_at=19", "greedy:knock_at=30"]
     views = ViewBatch.of([view_after(rivals[0], 0), *(view_after(rival, 45) for rival in rivals)])

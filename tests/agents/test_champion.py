@@ -29,6 +29,7 @@ def test_it_loads_without_pickle_and_is_small(champion, monkeypatch):
     assert 0 < sum(file.stat().st_size for file in weights) < 5_000_000
 
 
+@pytest.mark.slow
 def test_it_beats_the_scripted_agents(champion):
     assert evaluate(champion, "greedy", games=20_000).ci95[0] > 0.22
     for rival in ("cautious", "reckless"):
@@ -59,6 +60,7 @@ def test_it_knocks_sooner_when_a_failed_knock_costs_no_more_than_any_loss(champi
     assert knocks([1, 3]) > 1.2 * knocks([2, 3])
 
 
+@pytest.mark.slow
 def test_the_knock_chart_finds_greedys_threshold(tmp_path):
     tool = Path(__file__).parents[2] / "benchmarks" / "knock_chart.py"
     command = [sys.executable, tool, "greedy:knock_at=22", "--hands", "4000", "--out", tmp_path / "chart.png"]

@@ -14,6 +14,7 @@ def grandmaster():
     return load("grandmaster")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "variant",
     [{}, {"three_of_a_kind": 30.5, "straight_flush": True, "min_knock": 21}, {"knock_penalty": 1}],
