@@ -47,6 +47,8 @@ class SearchAgent(Agent):
             raise ValueError("damping is only for method=beliefs")
         model, damping = RivalModel(prior), real_number("damping", damping, 0, _MOST_DAMPING)
         self.prior = model.agent
+        if hasattr(self.prior, "trained_rules") and not getattr(self.prior, "plays_any_game", False):
+            self.trained_rules = self.prior.trained_rules  # its game is that of its prior
         self.response = LocalResponse(model, model, self.budget, damping, _LEAST_CHANCE)
         self.promises = abilities(self.prior).promises & Promise.THREAD_SAFE
 

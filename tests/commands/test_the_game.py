@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import compare, evaluate
 from scat_env import SMALL_GAMES
@@ -54,6 +55,10 @@ def test_the_functions_follow_the_same_rule(measure):
     assert measure("champion", TINY, games=2).rules == SMALL_GAMES["tiny"]
     with pytest.raises(ValueError, match="different games"):
         measure(SMALL, TINY, games=2)
+
+
+def test_a_search_has_the_game_of_its_prior():
+    assert evaluate(load("search", prior=load(TINY), budget=8), games=2).rules == SMALL_GAMES["tiny"]
 
 
 def test_namesakes_go_by_their_specs_in_a_comparison():

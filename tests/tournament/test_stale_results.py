@@ -28,13 +28,13 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def model(version, file="ppo_x.zip"):
-    MaskablePPO("MlpPolicy", gym.make("scat_env:ScatTiny-v0"), n_steps=64, seed=version).save(file)
+    MaskablePPO("MlpPolicy", gym.make("scat_env:ScatTiny-v1"), n_steps=64, seed=version).save(file)
 
 
 def run_folder(version):
     Path("run/checkpoints").mkdir(parents=True, exist_ok=True)
     model(version, "run/model.zip")
-    model(7, "run/checkpoints/step_1.zip")
+    model(7, "run/checkpoints/step_0.zip")
 
 
 def solution(version):
@@ -103,7 +103,7 @@ def test_a_changed_entrant_replays_only_its_own_pairings(capsys):
 def test_a_file_that_is_not_loaded_may_go(capsys):
     run_folder(0)
     assert play("greedy", "run") == 0
-    Path("run/checkpoints/step_1.zip").unlink()
+    Path("run/checkpoints/step_0.zip").unlink()
     assert play("greedy", "run") == 0
     assert "1 of 1 are already finished" in capsys.readouterr().err
 
@@ -111,7 +111,7 @@ def test_a_file_that_is_not_loaded_may_go(capsys):
 def test_a_first_release_result_stands_while_all_the_models_of_its_run_do():
     run_folder(0)
     assert play("greedy", "run") == 0
-    models = Path("run/checkpoints/step_1.zip").read_bytes() + Path("run/model.zip").read_bytes()
+    models = Path("run/checkpoints/step_0.zip").read_bytes() + Path("run/model.zip").read_bytes()
     edit_stored({"value": 1.234}, against=hashlib.sha256(models).hexdigest()[:16])
     assert play("greedy", "run") == 0 and reported()[0]["value"] == 1.234
     model(1, "run/model.zip")
