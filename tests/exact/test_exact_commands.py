@@ -94,7 +94,7 @@ def test_bad_input_gets_one_line(command, message, capsys):
     [(MaskablePPO, {"n_steps": 64, "n_epochs": 2}), (DQN, {"buffer_size": 500, "learning_rate": 0.01})],
 )
 def test_the_callback_logs_a_curve_for_any_algorithm(algorithm, settings, tmp_path):
-    model = algorithm("MlpPolicy", gym.make("ScatTiny-v1"), seed=0, device="cpu", **settings)
+    model = algorithm("MlpPolicy", gym.make("ScatTiny-v1"), seed=1, device="cpu", **settings)
     model.set_logger(configure(str(tmp_path), ["csv"]))
     untrained, callback = exploitability(model, "tiny"), ExploitabilityCallback("tiny", every=128)
     model.learn(256, callback=callback)
