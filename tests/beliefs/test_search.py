@@ -12,8 +12,20 @@ from scipy.stats import chisquare
 from scat_agents import load, sample_state, sample_states
 from scat_agents.beliefs import RivalModel
 from scat_agents.evaluation import evaluate
+from scat_agents.exact import best_response
 from scat_agents.search import SearchAgent
-from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, Game, Rules, ViewBatch, parse_card, score
+from scat_env import (
+    DRAW_STOCK,
+    KNOCK,
+    PASS,
+    SMALL_GAMES,
+    TAKE_DISCARD,
+    Game,
+    Rules,
+    ViewBatch,
+    parse_card,
+    score,
+)
 
 VARIANTS = [
     {},
@@ -126,6 +138,12 @@ def test_neither_the_sampler_nor_search_can_peek():
 @pytest.mark.parametrize("method", ["beliefs", "overrule"])
 def test_search_beats_its_prior(method):
     assert evaluate(f"search:prior=greedy,method={method}", "greedy", "tiny", games=300).ci95[0] > 0.1
+
+
+def test_search_plays_the_game_of_its_prior():
+    agent = SearchAgent(best_response("greedy", "tiny"))
+    assert evaluate(agent, "greedy", games=2).rules == SMALL_GAMES["tiny"]
+    assert not hasattr(SearchAgent("champion"), "trained_rules")
 
 
 def test_rollouts_improve_a_weak_prior():
