@@ -116,7 +116,7 @@ class PolicyPlayer(Tempered):
         from .inference import logits_of
 
         layout = self.inputs.layout
-        masks = views.masks(layout.encoding)
+        masks = functools.partial(views.masks, layout.encoding)
         logits, state = logits_of(self.policy, rows, masks, state, self.inputs.masked, not self.temperature)
         return self._card_logits(logits, views, layout, self.inputs.masked), state
 

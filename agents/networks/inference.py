@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,12 @@ def _set_modes(policy: Any, training: list[nn.Module]) -> None:
 
 
 def logits_of(
-    policy: Any, rows: Array, masks: Array, state: Array | None, masked: bool, likeliest: bool
+    policy: Any,
+    rows: Array,
+    find_masks: Callable[[], Array],
+    state: Array | None,
+    masked: bool,
+    likeliest: bool,
 ) -> tuple[Array, Array | None]:
     """The logits of the policy's own actions, and the next state of a recurrent one.
 
@@ -131,6 +136,7 @@ def logits_of(
         logits, after = _read(policy, rows, state) if _gives_logits(policy) else (None, None)
         if logits is not None and not (likeliest and is_overridden(policy, "predict", "_predict")):
             return logits, after
+        masks = find_masks()
         given: dict[str, Any] = (
             {"action_masks": masks} if isinstance(policy, MaskableActorCriticPolicy) else {}
         )

@@ -2,15 +2,17 @@
 
 import copy
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from scat_env import Game, Rules, ViewBatch
+from scat_env import Game, Rules, View, ViewBatch
 from scat_env.arrays import Array
 from scat_env.observation import LAYOUTS, Layout
+from scat_env.runtime.steps import steps_told_to
 
 from .features import FEATURES
 
@@ -149,13 +151,13 @@ def require_features(id: object) -> None:
 @functools.lru_cache(maxsize=4)
 def trial_views(rules: Rules) -> ViewBatch:
     """Positions from random play, in which two agents can be seen to play alike."""
-    rng, views, game = np.random.default_rng(0), [], Game(rules, 0)
-    for move in range(1, _TRIAL_VIEWS + 1):
-        if game.to_move is None:
-            game = Game(rules, move)
-        if game.to_move is not None:
-            views.append(game.view(game.to_move))
-            game.step(rng.choice(views[-1].legal_actions))
+    rng, views, seeds = np.random.default_rng(0), list[View](), itertools.count()
+    with steps_told_to(None):  # a run must not take them for training
+        while len(views) < _TRIAL_VIEWS:
+            game = Game(rules, next(seeds))
+            while game.to_move is not None and len(views) < _TRIAL_VIEWS:
+                views.append(game.view(game.to_move))
+                game.step(rng.choice(views[-1].legal_actions))
     trials = ViewBatch.of(views)
     trials.chances[:] = rng.random(len(views))
     return trials

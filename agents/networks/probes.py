@@ -5,7 +5,6 @@ The copies stand on a new env of ours, so the model's own env is left as it is.
 
 import copy
 import warnings
-from collections.abc import Callable
 from typing import Any
 from unittest.mock import MagicMock
 
@@ -20,6 +19,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecEnvWrapper,
 from scat_env import Rules, ViewBatch, replace_illegal
 from scat_env.arrays import Array
 from scat_env.envs.single import ScatEnv
+from scat_env.runtime.steps import steps_told_to
 from scat_env.sb3 import ScatVecEnv
 
 from .inference import vector_in
@@ -49,12 +49,13 @@ def change_made_by(env: VecEnv, inputs: Inputs) -> str | None:
     for kind, what in ((gym.ActionWrapper, "actions"), (gym.ObservationWrapper, "observations")):
         if isinstance(base, vec_env.SubprocVecEnv) and any(base.env_is_wrapped(kind)):
             return f"a wrapper in another process, where it cannot be tried, may change its {what}"
+    wrappers += [base] * isinstance(base, ScatEnv | ScatVecEnv)  # which may be a user's subclass
     followed = (DummyVecEnv, VecNormalize, VecFrameStack)
     suspects = [type(each).__name__ for each in wrappers if not (_watches(each) or type(each) in followed)]
     if not suspects:
         return None
     who = " or ".join(suspects)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), steps_told_to(None):  # a run must not take them for training
         warnings.simplefilter("ignore")  # of the illegal actions that are sent on purpose
         try:
             changed = _Probe(env, inputs).changed()
@@ -110,7 +111,8 @@ class _Probe:
                 raise
             if not all(map(_arrived, actions, masks, self._received)):
                 return "actions"
-            self._received = [[] for _ in self._received]
+            for received in self._received:
+                received.clear()
         return None
 
     def _views(self) -> ViewBatch:
@@ -146,18 +148,22 @@ class _Probe:
             return MagicMock()
 
     def _new_base(self, old: Any) -> Any:
-        first, options = len(self._bases), self._options
-        base: Any = ScatVecEnv(old.num_envs, **options) if isinstance(old, VecEnv) else ScatEnv(**options)
-        method = "step_async" if isinstance(old, VecEnv) else "step"
-        step: Callable[[Any], Any] = getattr(base, method)
+        first, received = len(self._bases), self._received
+        kind: Any = ScatVecEnv if isinstance(old, VecEnv) else ScatEnv
+        method = "step_async" if kind is ScatVecEnv else "step"
 
-        def noted(actions: Any) -> Any:
-            pairs = zip(np.ravel(actions), np.atleast_2d(base.action_masks()), strict=True)
+        def noted(env: Any, actions: Any) -> Any:
+            pairs = zip(np.ravel(actions), np.atleast_2d(kind.action_masks(env)), strict=True)
             for table, pair in enumerate(pairs, first):
-                self._received[table].append(pair)
-            return step(actions)
+                received[table].append(pair)
+            return getattr(kind, method)(env, actions)
 
-        setattr(base, method, noted)
+        base = self._memo[id(old)] = kind(*[old.num_envs] if kind is ScatVecEnv else [], **self._options)
+        base.__class__ = type("Noting", (kind,), {method: noted})
+        if isinstance(old, kind) and not _watches(old):  # a subclass's methods run before the note is made
+            own = {name: self._copied(value) for name, value in vars(old).items() if name not in vars(base)}
+            base.__class__ = type("Tried", (type(old), type(base)), {})
+            vars(base).update(own)
         self._bases.append(base)
         if isinstance(old.observation_space, gym.spaces.Dict):
             actions = base.action_space.n

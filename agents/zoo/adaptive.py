@@ -47,4 +47,6 @@ class AdaptiveAgent(LogitsAgent):
             return network.judge(observations).logits
         from ..networks.inference import logits_of  # its policy has been taken, and may have been changed
 
-        return logits_of(self.policy, observations, positions[:, -NUM_ACTIONS:] > 0, None, True, False)[0]
+        return logits_of(
+            self.policy, observations, lambda: positions[:, -NUM_ACTIONS:] > 0, None, True, False
+        )[0]

@@ -33,6 +33,7 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.networks import NetworkAgent, SuitPolicy
+from scat_agents.networks.exports import mlp_weights
 from scat_agents.networks.files import model_details
 from scat_agents.networks.policy import MaskedMlpPolicy
 from scat_agents.networks.q_policy import MaskedQPolicy, SuitQPolicy
@@ -409,6 +410,31 @@ def test_trying_the_wrappers_leaves_the_models_env_as_it_was():
     before = len(env.steps), env.unwrapped.view(), Path("log.monitor.csv").read_text()
     load(model)
     assert (len(env.steps), env.unwrapped.view(), Path("log.monitor.csv").read_text()) == before
+
+
+def test_a_subclass_of_our_env_is_tried_as_a_wrapper_is():
+    class Mirrored(ScatVecEnv):
+        last = 8
+
+        def step_async(self, actions):
+            super().step_async(abs(self.last - actions))
+
+    envs = Mirrored(2, encoding="sorted")
+    with pytest.raises(ValueError, match="Mirrored changes its actions"):
+        load(PPO("MlpPolicy", envs))
+    envs.last = 0
+    assert load(PPO("MlpPolicy", envs)).inputs.layout.id == "sorted-v0"
+
+
+def test_trying_the_wrappers_is_not_counted_as_training_on_another_env():
+    def train(task, steps, seed, report):
+        model = trained(OwnSingle(task.make()), PPO)
+        mlp_weights(load(model), Rules(episode="hand", min_knock=3))
+        return model
+
+    brief = {"evaluation.games": 2, "evaluation.final_games": 2}
+    summary = scat_agents.train(train, "run", steps=64, opponents="greedy", **brief).summary
+    assert (summary.steps, summary.outside_steps) == (64, 0)
 
 
 def test_a_wrapper_that_forbids_moves_or_replaces_them_otherwise_is_refused():
