@@ -1,23 +1,30 @@
 """Values the moves of one game: exactly if it is small enough, and otherwise by search."""
 
 import contextlib
+import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from scat_env import Rules, View, action_text
+from scat_env import Rules, View, ViewBatch, action_text
 from scat_env.arrays import Array
+from scat_env.cards import MAX_CHOICES, members
 from scat_env.checks import whole_number
 from scat_env.runtime.seating import agent_name
+from scat_env.surface import log_of
 
 from ...beliefs import MoveValues, RivalModel, belief, move_values
 from ...beliefs.action_values import MAX_BUDGET
-from ...exact.tree import require_solvable
+from ...exact.hands import PLAYERS
+from ...exact.queries import CheckedPolicy
+from ...exact.response import play_out
+from ...exact.tree import PublicTree, require_solvable
+from ...exact.values import Walker
 from ...registry import load
 from ...scripted import BY_NAME
 from ...utils.seeds import first_stream
-from .exact import TREMBLE, ExactValues
 
 BUDGET, HINT_BUDGET = 500, 200  # for a hint, a person is waiting
 ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
@@ -27,6 +34,7 @@ STRONG_RIVAL = "champion:temperature=1"
 _SHIPPED = (*BY_NAME, "champion", "grandmaster", "nash")
 # The adviser's own move stands, unless on a part of the budget another leads by so many standard errors.
 _SCREENING, _LEAD = 5, 2.0
+_TREMBLE = 1e-6  # explains a move that the model never makes, and changes no value that is shown
 
 
 class Values(NamedTuple):
@@ -72,10 +80,10 @@ class Judge:
     def __init__(self, rules: Rules, model: object, budget: int = BUDGET, seed: int = 0) -> None:
         self.rules, self.exact = rules, is_solvable(rules)
         self.budget, self._seed = whole_number("budget", budget, 2, MAX_BUDGET), whole_number("seed", seed, 0)
-        self.model = RivalModel(model, TREMBLE) if self.exact else RivalModel(model)
+        self.model = RivalModel(model, _TREMBLE) if self.exact else RivalModel(model)
         self.model.player(rules)
         self.model_name = agent_name(model)
-        self._solver = ExactValues(model, rules) if self.exact else None
+        self._solver = _ExactValues(model, rules) if self.exact else None
         self._adviser = load(ADVISER)
         self._own_play = RivalModel(self._adviser)
         self._searches = 0
@@ -118,3 +126,57 @@ def reason_lines(judge: Judge, view: View) -> list[str]:
         f"Lives to expect from this hand: {moves}{margin}.",
         f"{rivals} holds about {min(means):.0f} points.",
     ]
+
+
+class _Trembling(CheckedPolicy):
+    def policy(self, views: ViewBatch) -> Array:
+        choices = views.masks().sum(axis=1, keepdims=True)
+        return (1 - _TREMBLE) * super().policy(views) + _TREMBLE * (
+            np.arange(MAX_CHOICES) < choices
+        ) / choices
+
+
+class _ExactValues:
+    """The values in a small game, if the rival plays as `model` does and the seat responds best."""
+
+    def __init__(self, model: object, rules: Rules) -> None:
+        self._rules, self._questioners = rules, (CheckedPolicy(model, rules), _Trembling(model, rules))
+        self._solved = functools.lru_cache(maxsize=len(self._questioners))(self._solve)
+
+    def of(self, views: Sequence[View]) -> Iterator[tuple[int, Array]]:
+        """Each view's place and the values of its legal moves, tree by tree."""
+        deals = [(self._dealer(view), view.upcard) for view in views]
+        for deal, places in itertools.groupby(
+            sorted(range(len(views)), key=deals.__getitem__), deals.__getitem__
+        ):
+            for place in places:
+                view = views[place]
+                seat = view.seat ^ view.dealer ^ deal[0]
+                found = (_look_up(self._solved(*deal, each), view, seat) for each in self._questioners)
+                yield place, next(values for values in found if values is not None)
+
+    def _dealer(self, view: View) -> int:
+        """One tree serves both dealers, unless the model may read its seat's number."""
+        return 0 if self._questioners[0].trusted else view.dealer
+
+    def _solve(self, dealer: int, upcard: int, questioner: CheckedPolicy) -> Walker:
+        walker = play_out(PublicTree(self._rules, dealer, upcard), questioner)
+        for seat in range(PLAYERS):
+            walker.value(seat)
+        return walker
+
+
+def _look_up(walker: Walker, view: View, seat: int) -> Array | None:
+    """None if the model would never have played so."""
+    vectors = walker.tree.vectors
+    node = vectors.nodes[0]
+    for action in log_of(view).tolist():
+        node = vectors.nodes[node["first_child"] + (int(node["moves"]) & (1 << action) - 1).bit_count()]
+    pattern = sum(1 << place for place, card in enumerate(members(int(node["unseen"]))) if card in view.hand)
+    start, size, hidden = (int(node[field][1 - seat]) for field in ("start", "size", "hidden"))
+    possible = vectors.order.patterns[hidden, :size] & pattern == 0
+    possible &= vectors.standings[start : start + size] != vectors.payoffs.thirty_one
+    # The walk's values are weighted by the chance of coming here.
+    chance = node["chance"] * walker.reach[start : start + size][possible].sum()
+    values = walker.action_values[node["first_view"] + int(vectors.order.places[pattern])]
+    return values[: len(view.legal_actions)] / chance if chance else None
