@@ -15,16 +15,14 @@ from .cards import (
     parse_card,
     replace_illegal,
 )
-from .compact import expand_observations
 from .contracts import BatchedAgent, PlainAgent, StatefulAgent
 from .envs.all_seats import AllSeatsEnv
-from .observation import observation_layout
+from .observation import expand_observations, observation_layout
 from .rules import Rules
 from .runtime.game import Game, score
-from .runtime.history import Move
 from .runtime.population import Population
 from .runtime.seating import AgentError
-from .runtime.view import HandResult, View, ViewBatch
+from .runtime.view import HandResult, Move, View, ViewBatch
 from .small_games import SMALL_GAMES
 
 __version__ = "0.2.0"

@@ -5,10 +5,11 @@ A released layout never changes. Other pieces or meanings make a new `Layout` be
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arrays import Array
 from .cards import (
     HAND_SIZE,
     NUM_ACTIONS,
@@ -194,49 +195,40 @@ def _counted(name: str, size: int, meaning: str, most: int = 1) -> Piece:
 
 
 _ACE, _HALVES, _FOUR_CARDS = max(RANK_POINTS), 2 * MAX_SCORE, sum(sorted(RANK_POINTS)[-NUM_PLACES:])
+# What is remembered has a smaller unit than the cards in hand, or stock learners would fit its noise.
 _SORTED_COMMON = (
     _counted("points", NUM_PLACES, "by place, the card's points / 11; 0 for an empty place", _ACE),
-    _counted("ranks", NUM_PLACES, "by place, the card's rank / 13 if ranks count, else 0", NUM_RANKS),
     _counted("score_without", NUM_PLACES, "by place, the score of the other cards / 31", _HALVES),
+    _counted("ranks", NUM_PLACES, "by place, the card's rank / 13 if ranks count, else 0", NUM_RANKS),
     _counted("suit_totals", NUM_SUITS, "by suit, the points held / 41", _FOUR_CARDS),
     _counted("suit_counts", NUM_SUITS, "by suit, the cards held / 4", NUM_PLACES),
-    _counted("top_suit", NUM_SUITS, "the top discard's suit, one-hot"),
-    _counted("top_points", 1, "its points / 11", _ACE),
+    _counted("top", NUM_SUITS, "by suit, the top discard's points / 11", _ACE),
+    _counted("top_points", 1, "the same, whatever its suit", _ACE),
     _counted("top_rank", 1, "its rank / 13 if ranks count, else 0", NUM_RANKS),
     _counted("top_gain", 1, "what it would add to the score of three cards / 11, from 0 to 1", 2 * _ACE),
     _counted("score", 1, "the score / 31; with four cards, the best that a legal discard leaves", _HALVES),
-    _counted("score_steps", SCORE_STEPS, "score ≥ 15, 16, … 30"),
-    _counted("knocked", 1, "somebody has knocked"),
-    _counted("lap_steps", LAP_STEPS, "whole laps played ≥ 1, 2, … 5"),
+    _counted("laps", 1, "whole laps played / 10, at most 1", COUNT_SCALE),
     _counted("turns_left", 1, "turns until `max_turns` / 10, from 0 to 1", COUNT_SCALE),
     _counted("stock", 1, "cards in the stock / 52", NUM_CARDS),
-    _counted("match", 1, '`episode="match"`'),
-    _counted("pays_win", 1, '`reward="win"`'),
-    _counted("three_of_a_kind", 1, "0, 0.5 or 1 for `None`, 30 or 30.5", 2),
-    _counted("straight_flush", 1, "the option"),
-    _counted("min_knock", 1, "the option / 31", _HALVES),
-    _counted("knock_penalty", 1, "1 − 1 / the option, rounded down to 200ths", SHARE_STEPS),
-    _counted("stand_pat", 1, "the option"),
-    _counted("stock_out", 1, '0, 0.5 or 1 for `"showdown"`, `"reshuffle"` or `"redeal"`', 2),
+    _counted("score_below", SCORE_STEPS, "score < 15, 16, … 30"),
+    _counted("lap_steps", LAP_STEPS, "whole laps played ≥ 1, 2, … 5"),
 )
 _SORTED_COMMON_MEMORY = (
     _counted("unseen_totals", NUM_SUITS, "by suit, the points of the unseen cards / 95", sum(RANK_POINTS)),
-    _counted("unseen_best", NUM_SUITS, "by suit, the points of the best of them / 11", _ACE),
+    _counted("unseen_best", NUM_SUITS, "by suit, the points of the best of them / 41", _FOUR_CARDS),
 )
 _SORTED_SEAT = (
-    _counted("life_steps", LIFE_STEPS, "lives it must lose to go out ≥ 1, 2, 3, 4; all 0 once out"),
-    _counted("lives", 1, "those lives / (that + 3), rounded down to 200ths", SHARE_STEPS),
+    _counted("lives", 1, "lives it must lose to go out / (that + 3), rounded down to 200ths", SHARE_STEPS),
     _counted("dealer", 1, "it dealt this hand"),
     _counted("knocker", 1, "it has knocked"),
 )
 _SORTED_SEAT_MEMORY = (
     _counted("took_totals", NUM_SUITS, "by suit, the points that it took and holds / 41", _FOUR_CARDS),
-    _counted("threw_best", NUM_SUITS, "by suit, the points of the best card it threw / 11", _ACE),
-    _counted("passed_best", NUM_SUITS, "by suit, the points of the best card it passed over / 11", _ACE),
+    _counted("threw_best", NUM_SUITS, "by suit, the points of the best card it threw / 41", _FOUR_CARDS),
+    _counted("passed_best", NUM_SUITS, "the same for the cards that it passed over", _FOUR_CARDS),
     _counted("draws", 1, "its draws from the stock in this hand / 10, at most 1", COUNT_SCALE),
     _counted("takes", 1, "discards it took in this hand / 10, at most 1", COUNT_SCALE),
-    _counted("took_last", 1, "its latest card came from the discard pile"),
-    _counted("threw_last", 1, "points of its latest discard / 11", _ACE),
+    _counted("threw_last", 1, "the points of its latest discard / 41", _FOUR_CARDS),
 )
 
 
@@ -262,6 +254,18 @@ _SORTED_PAST_SEAT = tuple(
     if piece.name != "last_cards"
 )
 _SORTED_PAST = tuple(piece for piece in _PAST if piece.name != "last_upcard")
+
+
+def state_pieces(num_players: int) -> tuple[Piece, ...]:
+    """A row of an env's `states()`, in either encoding. `seat_0` is the seat to move."""
+    return (
+        *(Piece(f"seat_{place}.cards", NUM_CARDS, "1 for each card held") for place in range(num_players)),
+        Piece("stock", NUM_CARDS, "1 for each card in the stock"),
+        *(
+            Piece(f"seat_{place}.score", 1, "its score / 31; 0 once out", _HALF_POINT)
+            for place in range(1, num_players)
+        ),
+    )
 
 
 def block_slices(pieces: tuple[Piece, ...], start: int = 0) -> dict[str, slice]:
@@ -404,11 +408,6 @@ def layout_for(memory: Memory = True, encoding: str = "cards") -> Layout:
     return _BY_OPTIONS[spelled, encoding_named(encoding)]
 
 
-def memory_for(layout: Layout) -> Memory:
-    """The `memory` option that gives this layout."""
-    return layout.memory
-
-
 def layout_named(id: str) -> Layout:
     """The layout with this id. ValueError if this release has none."""
     return LAYOUTS[one_of("observation layout", id, tuple(LAYOUTS))]
@@ -433,3 +432,60 @@ def observation_layout(
         Each piece's slice of the vector, by a name such as `"hand"` or `"seat_1.knocker"`.
     """
     return layout_for(memory, encoding).slices(num_players)
+
+
+def expand_observations(compact: Any, memory: Memory = True, encoding: str = "cards") -> Any:
+    """Turn the bytes that an env with `compact=True` gave into the usual vectors.
+
+    Args:
+        compact: A uint8 NumPy array or torch tensor of any shape, whose last axis is the observation.
+        memory: The env's option of that name.
+        encoding: The env's option of that name, which is `"sorted"` for the `-v1` ids.
+
+    Returns:
+        A float32 array of the same kind, on the same device. NumPy's is exactly what the env would have
+            given; torch's may differ in the last bit.
+    """
+    if not str(getattr(compact, "dtype", "")).endswith("uint8") or not compact.ndim:
+        kind = getattr(compact, "dtype", type(compact).__name__)
+        raise ValueError(f"compact observations are arrays or tensors of uint8, not {kind}")
+    units, fractions = _expansion(layout_for(memory, encoding), compact.shape[-1])
+    counts, tail = compact[..., : len(units)], compact[..., len(units) :]
+    if type(compact).__module__.partition(".")[0] == "torch":
+        return _expand_tensors(counts, tail, layout_for(memory, encoding))
+    floats = np.multiply(counts, units, out=np.empty(counts.shape, np.float32), casting="same_kind")
+    if len(fractions):
+        floats[..., fractions] = np.ascontiguousarray(tail).view(np.float32)
+    return floats
+
+
+def _expand_tensors(counts: Any, tail: Any, layout: Layout) -> Any:
+    import torch
+
+    units, fractions = _expansion_on(counts.device, layout, counts.shape[-1] + tail.shape[-1])
+    floats = counts * units
+    if len(fractions):
+        floats[..., fractions] = tail.clone(memory_format=torch.contiguous_format).view(torch.float32)
+    return floats
+
+
+@functools.cache
+def _expansion_on(device: Any, layout: Layout, width: int) -> tuple[Any, Any]:
+    import torch
+
+    units, fractions = _expansion(layout, width)
+    with torch.inference_mode(False):
+        return torch.tensor(units, dtype=torch.float32, device=device), torch.tensor(fractions, device=device)
+
+
+@functools.cache
+def _expansion(layout: Layout, width: int) -> tuple[Array, Array]:
+    """Each element's unit, and the places of the fractions in the order of the tail."""
+    for players in range(2, MAX_PLAYERS + 1):
+        if layout.compact_size(players) == width:
+            pieces = layout.pieces(players)
+            units = np.ones(layout.size(players))
+            listed = np.repeat([piece.unit for piece in pieces], [piece.size for piece in pieces])
+            units[: len(listed)] = listed
+            return units, np.flatnonzero(units == FRACTION)[::-1].copy()
+    raise ValueError(f"no compact observation of the layout {layout.id} has {width} bytes; check its options")

@@ -1,5 +1,6 @@
 """A ladder of two-player games, small enough for exact answers. docs/solved.md gives their sizes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from .checks import one_of
@@ -13,8 +14,10 @@ SMALL_GAMES: dict[str, Rules] = {
 """The rules of each game that is small enough to solve, by its name."""
 
 
-def game_rules(game: Rules | str) -> Rules:
-    """Rules as given, or those of the small game with this name."""
+def game_rules(game: Rules | str | Mapping[str, Any]) -> Rules:
+    """Rules as given, or a small game's by its name, or from their fields as an env's spec writes them."""
+    if isinstance(game, Mapping):
+        return rules_from(dict(game))
     if isinstance(game, Rules):
         return game
     if not isinstance(game, str):

@@ -6,29 +6,60 @@ These functions trust their input, and may change between releases. docs/archite
 import numpy as np
 
 from .arrays import Array
-from .engine.chance import gather_deck, random_below, random_word, refill_stock, stack_card
-from .engine.dealing import clear_table, deal, left_of, legal_moves
-from .engine.encoding import AT, SEAT_AT, encode
+from .engine.card_vector import AT, SEAT_AT, encode
+from .engine.deal import (
+    clear_table,
+    deal,
+    gather_deck,
+    left_of,
+    legal_moves,
+    random_below,
+    random_word,
+    refill_stock,
+    stack_card,
+)
 from .engine.jit import kernel, rule, shared_rule
-from .engine.jit.intrinsics import as_int, call_address, count_bits, lowest_bit, prefetch, read_bits
-from .engine.jit.memory import atomic_add, atomic_read, pause, stack_array
-from .engine.knowledge import face_up_cards, unseen_cards
+from .engine.jit.intrinsics import (
+    as_int,
+    atomic_add,
+    atomic_read,
+    call_address,
+    count_bits,
+    lowest_bit,
+    pause,
+    prefetch,
+    stack_array,
+)
+from .engine.jit.vectors import read_bits
 from .engine.moves import play
 from .engine.past import has_past, last_actions_at, past_of, tally_of
-from .engine.past_encoding import PAST_AT, PAST_SEAT_SIZE
-from .engine.policies import BLOCK_ROWS, CompiledPolicy, make_block_policy, make_policy
-from .engine.remembering import Mind, RememberingPolicy, ask_style, make_remembering_policy
-from .engine.scoring import ALL_ACES, best_score_after_discard, hand_score, suit_score
+from .engine.past_vector import PAST_AT, PAST_SEAT_SIZE
+from .engine.policies import (
+    BLOCK_ROWS,
+    CompiledPolicy,
+    Mind,
+    RememberingPolicy,
+    ask_style,
+    make_block_policy,
+    make_policy,
+    make_remembering_policy,
+)
 from .engine.sets import (
+    ALL_ACES,
     ALL_CARDS,
     ALL_RANKS,
+    best_score_after_discard,
     bit,
     card_points,
+    face_up_cards,
+    hand_score,
     has,
     nth_member,
     ranks_in,
     suit_best,
+    suit_score,
     suit_total,
+    unseen_cards,
     without_lowest,
 )
 from .engine.showdown import end_hand, lives_to_lose

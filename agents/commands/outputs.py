@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from scat_env.records.files import RecordFile
-from scat_env.render.words import counted
+from scat_env.render.text import counted
 
 from ..reports.text import printable
 from ..utils.files import write_atomically

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from scat_env import SMALL_GAMES, Game, Population, Rules
-from scat_env.records.recording import record_of
-from scat_env.render.words import seat_names
+from scat_env.records.record import record_of
+from scat_env.render.text import seat_names
 from scat_env.runtime.population import members_drawn
 
 from ..evaluation.players import Player, load_players, told_apart

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from scat_env.checks import whole_number
 from scat_env.records import Record
-from scat_env.records.files import record_lines, whole_games
-from scat_env.records.lines import parse_line
-from scat_env.records.replaying import check
-from scat_env.render.story import record_frames, record_phrases
-from scat_env.render.words import counted, phrase_text, seat_names
+from scat_env.records.files import parse_line, record_lines, whole_games
+from scat_env.records.replay import check
+from scat_env.render.replay import record_frames, record_phrases
+from scat_env.render.text import counted, phrase_text, seat_names
 
 from ..reports.text import printable
 from ..utils.files import write_atomically
@@ -97,7 +96,7 @@ def _tell(arguments: argparse.Namespace) -> None:
 
 
 def _make_gif(arguments: argparse.Namespace) -> None:
-    from scat_env.render.gif import gif_chunks
+    from scat_env.render.replay import gif_chunks
 
     gif = arguments.gif
     if gif.suffix.lower() != ".gif" or gif.resolve() == arguments.file.resolve():

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from scat_env.render.words import counted
+from scat_env.render.text import counted
 
 from ..evaluation.players import Player, load_players
 from ..evaluation.review.costs import Review

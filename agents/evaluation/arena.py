@@ -10,7 +10,7 @@ from scat_env.arrays import Array
 from scat_env.checks import whole_number
 from scat_env.contracts import Method, Promise, abilities, all_promise
 from scat_env.records import Record
-from scat_env.records.recording import record_of
+from scat_env.records.record import record_of
 from scat_env.runtime.population import members_of
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables

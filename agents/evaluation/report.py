@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from scat_env import Rules
-from scat_env.render.words import counted
+from scat_env.render.text import counted
 
 from ..reports.table import Cell, Column, Table
 from ..reports.text import printable

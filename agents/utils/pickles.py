@@ -59,6 +59,11 @@ RENAMED = {
     "scat_env.fronts.single": "scat_env.envs.single",
     "scat_env.fronts.vector": "scat_env.envs.vector",
     "scat_env.runtime.asking": "scat_env.runtime.policy_queries",
+    "scat_env.records.model": "scat_env.records.record",
+    "scat_env.records.trajectories": "scat_env.records.replay",
+    "scat_env.runtime.crew": "scat_env.runtime.threads",
+    "scat_env.runtime.history": "scat_env.runtime.view",
+    "scat_env.runtime.stalemate": "scat_env.runtime.game",
 }
 
 

@@ -5,18 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_SORTED_ACTIONS, PASS
-from .dealing import ONLY_PASS, start_episode, visible_hand
+from ..cards import PASS
+from .deal import ONLY_PASS, start_episode
 from .encoders import observe, write_mask
 from .jit import kernel, rule
-from .jit.intrinsics import as_int, call_address, lowest_bit, prefetch, prefetch_start
-from .jit.memory import address_of, array_at
+from .jit.intrinsics import address_of, array_at, call_address, lowest_bit, prefetch, prefetch_start
 from .moves import play
 from .policies import BLOCK_ROWS
 from .sets import has
-from .sorting import card_action, first_discard
-from .state import CALLER, OVER, PUBLIC, SETTLED, TABLE, SeatView, Struct
-from .turns import agent_to_move, callers_moves, callers_seat, draw_rivals, is_finished, run_policies
+from .sorted_vector import PLACES_SHIFT, card_action, card_in
+from .state import CALLER, DISCARDING, OVER, SETTLED, SeatView, Struct, used_bytes
+from .turns import (
+    agent_to_move,
+    callers_cards,
+    draw_rivals,
+    is_finished,
+    run_policies,
+)
 
 # The stages of `advance`. Agents play between the first two and the rest, which wait for them.
 MOVE = 1  # play the caller's action
@@ -30,9 +35,7 @@ RESUME = 32  # leave out the tables that were not kept waiting
 REPLACED = 1  # an illegal action was replaced
 WAITING = 2  # an agent is still to move somewhere: it lives in Python, or its allowance ran out
 
-# The bytes of a table, and of its public struct, that a game of two uses.
-_OWN_PART = TABLE["seats"].base.itemsize * 2 + TABLE.fields["seats"][1]  # type: ignore[index]
-_PUBLIC_PART = PUBLIC["seats"].base.itemsize * 2 + PUBLIC.fields["seats"][1]  # type: ignore[index]
+_OWN_PART, _PUBLIC_PART = (part.stop - part.start for part in used_bytes(2))
 _AHEAD = 2  # tables; the one to prefetch need not exist
 
 
@@ -86,21 +89,20 @@ Arrays = tuple[Array, ...]
 
 
 @rule
-def _move(table: Struct, log: Array, action: int, is_sorted: bool) -> bool:
+def _move(table: Struct, log: Array, action: int, options: Struct, row: int) -> bool:
     """Play the caller's action, or `replace_illegal`'s in its place. Returns whether it was replaced."""
     table.moved = True
     table.callers_steps += 1
+    places = array_at(options.places, row + 1, np.int64)[row] if options.places else 0
+    if options.places:
+        action = card_action(places, action)
     if is_finished(table):
-        return action != (NUM_SORTED_ACTIONS - 1 if is_sorted else PASS)
-    seat = as_int(table.public.to_move)
-    view = SeatView(table.public, seat, table.seats[seat].hand, table.legal)
-    if is_sorted:
-        action = card_action(view, action)
-    replaced = not has(view.legal, action)
-    if replaced and is_sorted and view.legal & view.hand:
-        action = first_discard(view)
+        return action != PASS
+    replaced = not has(table.legal, action)
+    if replaced and options.places and table.public.phase == DISCARDING:
+        action = card_in(places, card_in(places, 0) == table.public.just_taken)
     elif replaced:
-        action = PASS if view.legal & ONLY_PASS else lowest_bit(view.legal)
+        action = PASS if table.legal & ONLY_PASS else lowest_bit(table.legal)
     play(table, log, action)
     return replaced
 
@@ -120,9 +122,11 @@ def _pay(table: Struct, time_limit: int, feedback: Feedback, row: int) -> None:
 
 @rule
 def _show(table: Struct, log: Array, options: Struct, observed: Observed, row: int) -> None:
-    public, seat = table.public, callers_seat(table)
-    view = SeatView(public, seat, visible_hand(table, seat), callers_moves(table))
-    write_mask(observed.masks[row], observe(options.encoder, view, log, observed.observations[row]))
+    public, view = table.public, SeatView(table.public, *callers_cards(table))
+    legal, seat = observe(options.encoder, view, log, observed.observations[row]), view.seat
+    write_mask(observed.masks[row], legal)
+    if options.places:
+        array_at(options.places, row + 1, np.int64)[row] = legal >> PLACES_SHIFT
     observed.seats[row], observed.hands[row], observed.in_game[row] = seat, public.hands, public.in_game
     for other in range(observed.losses.shape[1]):
         observed.losses[row, other] = public.seats[other].last_loss
@@ -151,14 +155,15 @@ def advance(
     tables, logs, options, report = batch.tables, batch.logs, batch.options[0], 0
     movers = array_at(options.movers, len(tables), np.int16)  # so that tables at rest stay out of the cache
     for start in range(first, stop, options.span):
-        end = min(start + options.span, stop)
+        # Numba would otherwise allow for a negative row at every use.
+        start, end = max(start, 0), min(start + options.span, stop)
         for row in range(start, end):
             if stages & RESUME and movers[row] == SETTLED:
                 continue
             table, log = tables[row], logs[row]
             _prefetch(tables, logs, row + _AHEAD)
             if stages & MOVE:
-                feedback.replaced[row] = not table.closed and _move(table, log, actions[row], options.sorted)
+                feedback.replaced[row] = not table.closed and _move(table, log, actions[row], options, row)
                 report |= REPLACED * feedback.replaced[row]
             if stages & RESTART and table.closed:
                 start_episode(table, log, batch.setup[0])

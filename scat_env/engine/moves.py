@@ -2,13 +2,11 @@
 
 from ..arrays import Array
 from ..cards import DRAW_STOCK, KNOCK, NUM_CARDS, TAKE_DISCARD, THROW_DOWN
-from .chance import draw_card, refill_stock
-from .dealing import left_of, legal_moves, look_at_cards
+from .deal import draw_card, left_of, legal_moves, look_at_cards, refill_stock
 from .jit import rule, shared_rule
 from .jit.intrinsics import as_int
 from .past import has_past, prefetch_past, remember_hand
-from .scoring import suit_score
-from .sets import bit
+from .sets import bit, suit_score
 from .showdown import move_on, settle_hand
 from .state import (
     BY_KNOCK,

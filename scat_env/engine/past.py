@@ -10,8 +10,7 @@ from ..arrays import Array
 from ..cards import NUM_CARDS, RANK_POINTS
 from ..observation import HIGH_CARD, KNOCK_SCORE_BANDS, KNOCK_TURN_BANDS
 from .jit import rule, shared_rule
-from .jit.intrinsics import as_int, count_bits, prefetch
-from .jit.memory import address_of, array_at
+from .jit.intrinsics import address_of, array_at, as_int, count_bits, prefetch
 from .state import HALVES_PER_POINT, LEAST_ACTIONS, LOSS, NOBODY, PAST, TALLY, THIRTY_ONE, Struct
 
 _PAST_SIZE, _TALLY_SIZE, _LOSS_SIZE, _WORD = PAST.itemsize, TALLY.itemsize, LOSS.itemsize, 8

@@ -1,12 +1,10 @@
 """How a hand ends: who loses lives, who goes out, and what that pays."""
 
 from ..cards import HAND_SIZE
-from .chance import gather_deck
-from .dealing import deal, is_in, left_of
+from .deal import deal, gather_deck, is_in, left_of
 from .jit import rule, shared_rule
 from .jit.intrinsics import as_int, count_bits, lowest_bit
-from .scoring import hand_score
-from .sets import bit, has, without_lowest
+from .sets import bit, hand_score, has, without_lowest
 from .state import BY_REDEAL, BY_THIRTY_ONE, NOBODY, OVER, THIRTY_ONE, Struct
 
 

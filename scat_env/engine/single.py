@@ -1,19 +1,18 @@
-"""Entry points for one table, and for views."""
+"""The engine's entry points, other than the batch loop: for one table, and for views and states."""
+
+import numpy as np
 
 from ..arrays import Array
 from ..cards import NUM_PLACES
-from .chance import stack_card
-from .dealing import moves_open_to, start_episode, visible_hand
-from .encoders import observe, write_mask
+from .deal import branch, moves_open_to, stack_card, start_episode, visible_hand
+from .encoders import encode_state, observe, write_mask
 from .jit import kernel
-from .jit.intrinsics import as_int
-from .jit.memory import address_of
+from .jit.intrinsics import address_of, as_int, count_bits
 from .moves import play
-from .scoring import hand_score
-from .sets import has
-from .sorting import card_action, cards_by_place
-from .state import SeatView
-from .turns import copy_view, draw_rivals
+from .sets import hand_score, has
+from .sorted_vector import card_action, card_in, places_of
+from .state import NO_CARD, SeatView
+from .turns import callers_cards, copy_view, draw_rivals
 
 REFUSED = -2
 HAND_ENDED = 100  # added to the seat to move
@@ -34,9 +33,13 @@ def draw_for_one(tables: Array, draws: Array) -> None:
 def step_one(tables: Array, logs: Array, action: int, is_sorted: bool) -> int:
     """Returns the seat to move, plus HAND_ENDED if a hand ended; or REFUSED."""
     table = tables[0]
-    if is_sorted:
+    if is_sorted and action >= NUM_PLACES:
+        action = card_action(0, action)
+    elif is_sorted and table.legal:
         seat = as_int(table.public.to_move)
-        action = card_action(SeatView(table.public, seat, table.seats[seat].hand, table.legal), action)
+        action = card_action(
+            places_of(SeatView(table.public, seat, table.seats[seat].hand, table.legal)), action
+        )
     if not has(table.legal, action):
         return REFUSED
     hands = table.public.hands
@@ -84,6 +87,19 @@ def sort_hands(views: Array, actions: Array) -> None:
     """Begin each row of `actions` with the cards of that view's sorted hand."""
     for row in range(len(views)):
         view = views[row]
-        cards = cards_by_place(SeatView(view.public, view.seat, view.hand, view.legal))
+        places = places_of(SeatView(view.public, view.seat, view.hand, view.legal))
         for place in range(NUM_PLACES):
-            actions[row, place] = cards[place]
+            actions[row, place] = card_in(places, place) if place < count_bits(view.hand) else NO_CARD
+
+
+@kernel
+def encode_states(tables: Array, is_sorted: bool, states: Array) -> None:
+    for row in range(len(tables)):
+        view = SeatView(tables[row].public, *callers_cards(tables[row]))
+        encode_state(tables[row], view, is_sorted, states[row])
+
+
+@kernel
+def branch_rows(tables: Array, rows: Array, seed: np.uint64) -> None:
+    for place in range(len(rows)):
+        branch(tables[rows[place]], seed)

@@ -126,11 +126,11 @@ OPTIONS = struct(  # how a batch is played
     allowance="i8",
     time_limit="i8",
     span="i8",  # tables that go through the loop together
-    address="i8",  # of `blocks.block_server()`, or 0 where no policy needs it
+    address="i8",  # of `block_server()`, or 0 where no policy needs it
     draws="i8",  # the address of the DRAW structs, or 0 where no population is seated
     movers="i8",  # the address of an int16 for each table: the agent that it waits for, CALLER or SETTLED
     encoder=ENCODER,
-    sorted="?",  # the caller's actions are those of the sorted encoding
+    places="i8",  # in the sorted encoding, the address of an int64 for each table: the places last shown
 )
 # A member of a population. It is drawn if a number in [0, 1) is below its `limit`, and no earlier one's.
 DRAW = struct(limit="f8", agent="i4", members="i4")
@@ -162,6 +162,14 @@ class SeatView(NamedTuple):
     seat: int
     hand: int
     legal: int
+
+
+def used_bytes(players: int) -> tuple[slice, slice]:
+    """The parts of a TABLE that a game of so many players uses: its own fields, and its public struct's."""
+    own, public, known = TABLE.fields["seats"][1], TABLE.fields["public"][1], PUBLIC.fields["seats"][1]  # type: ignore[index]
+    return slice(0, own + players * PRIVATE_SEAT.itemsize), slice(
+        public, public + known + players * PUBLIC_SEAT.itemsize
+    )
 
 
 def log_size(rules: Rules) -> int:

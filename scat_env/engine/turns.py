@@ -1,23 +1,36 @@
-"""Whose move it is at a table with seated agents, and the compiled agents' own moves."""
+"""Whose move it is at a table with seated agents, and the compiled agents' moves, by view or by block."""
 
+import functools
+from typing import Any
+
+import numba
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS, NUM_PLACES, NUM_SORTED_ACTIONS
-from .chance import RIVALS_COUNTER, agent_chance, random_fraction, random_word
-from .dealing import ONLY_PASS, moves_open_to, visible_hand
-from .jit import kernel, rule, shared_rule
-from .jit.intrinsics import as_int, call_address, lowest_bit
-from .jit.memory import address_of, array_at
+from ..cards import NUM_ACTIONS, NUM_SORTED_ACTIONS
+from .deal import (
+    ONLY_PASS,
+    RIVALS_COUNTER,
+    agent_chance,
+    moves_open_to,
+    random_fraction,
+    random_word,
+    visible_hand,
+)
+from .jit import callback, kernel, rule, shared_rule
+from .jit.intrinsics import address_of, array_at, as_int, call_address, lowest_bit, prefetch, stack_array
 from .moves import play
-from .policies import BY_VIEW, WITH_PAST
+from .policies import BLOCK_ROWS, BY_BLOCK, BY_VIEW, IN_PYTHON, MAX_SPAN, POLICY, WITH_PAST, ask_for_block
 from .sets import bit, has
-from .sorting import card_action
-from .state import CALLER, DRAW, NO_CARD, OVER, SeatView, Struct
+from .sorted_vector import card_action
+from .state import CALLER, DRAW, OPTIONS, OVER, TABLE, VIEW, Struct
 
 LEAST_ALLOWANCE = 32  # moves that compiled agents may make at a table before Python gets to see Ctrl-C
 _NO_ACTION = -1
 _DRAW_SIZE = DRAW.itemsize
+
+_WEIGHTS_IN_A_LINE, _MOST_PREFETCHED = 16, 96 * 1024  # of the cache; and what a core's own can hold
+_MOVES_IN_A_ROW = 4  # by one policy, such as a draw and its discard, while its weights are in the cache
 
 
 @rule
@@ -41,6 +54,13 @@ def callers_seat(table: Struct) -> int:
 def callers_moves(table: Struct) -> int:
     """A finished episode offers the forced pass, so that a mask is never empty."""
     return ONLY_PASS if is_finished(table) else table.legal
+
+
+@rule
+def callers_cards(table: Struct) -> tuple[int, int, int]:
+    """The caller's seat, the hand that it sees and its legal moves: the rest of a SeatView."""
+    seat = callers_seat(table)
+    return seat, visible_hand(table, seat), callers_moves(table)
 
 
 @rule
@@ -116,27 +136,19 @@ def run_policies(table: Struct, log: Array, policies: Array, allowance: int) -> 
         play(table, log, action)
 
 
-@rule
-def _is_open(table: Struct, action: int, is_sorted: bool) -> bool:
-    """Whether the caller may take this action of its encoding."""
-    seat, legal = callers_seat(table), callers_moves(table)
-    if not is_sorted:
-        return has(legal, action)
-    if (
-        action < NUM_PLACES and table.public.just_taken == NO_CARD
-    ):  # all places or none, so they need no sorting
-        return legal & table.seats[seat].hand != 0
-    return has(legal, card_action(SeatView(table.public, seat, table.seats[seat].hand, legal), action))
-
-
 @kernel
-def first_refused(tables: Array, actions: Array, must_be_legal: bool, is_sorted: bool) -> int:
-    """The first table whose action is out of range, or illegal if that matters; or -1."""
+def first_refused(tables: Array, places: Array, actions: Array, must_be_legal: bool) -> int:
+    """The first table whose action is out of range, or illegal if that matters; or -1.
+
+    Sorted actions come with the `places` that each table last showed, and others with none.
+    """
     for row in range(len(actions)):
-        if not 0 <= actions[row] < (NUM_SORTED_ACTIONS if is_sorted else NUM_ACTIONS):
+        if not 0 <= actions[row] < (NUM_SORTED_ACTIONS if len(places) else NUM_ACTIONS):
             return row
-        if must_be_legal and not tables[row].closed and not _is_open(tables[row], actions[row], is_sorted):
-            return row
+        if must_be_legal and not tables[row].closed:
+            action = card_action(places[row], actions[row]) if len(places) else actions[row]
+            if not has(callers_moves(tables[row]), action):
+                return row
     return -1
 
 
@@ -181,3 +193,80 @@ def copy_callers_views(tables: Array, views: Array) -> None:
     for row in range(len(tables)):
         copy_view(tables[row], callers_seat(tables[row]), views[row])
         views[row].legal = callers_moves(tables[row])
+
+
+@rule
+def _prefetch_weights(policy: Struct) -> None:
+    weights = array_at(policy.weights, policy.weight_count, np.float32)
+    for place in range(0, min(len(weights), _MOST_PREFETCHED), _WEIGHTS_IN_A_LINE):
+        prefetch(weights, place)
+
+
+@rule
+def _serve(
+    agent: int, rows: Array, tables: Array, logs_at: int, log_size: int, movers: Array, policies: Array
+) -> None:
+    """Play at these tables, at most BLOCK_ROWS, for as long as they wait for this agent."""
+    views, actions, waiting = stack_array(BLOCK_ROWS, VIEW), stack_array(BLOCK_ROWS, np.int64), len(rows)
+    for _ in range(_MOVES_IN_A_ROW):
+        if not waiting or policies[agent].kind != BY_BLOCK:
+            return
+        for place in range(waiting):
+            table = tables[rows[place]]
+            copy_view(table, as_int(table.public.to_move), views[place])
+        ask_for_block(policies[agent], views[:waiting], actions)
+        asked, waiting = waiting, 0
+        for place in range(asked):
+            row = rows[place]
+            table, log = tables[row], array_at(logs_at + row * log_size, log_size, np.int8)
+            if is_legal(table, actions[place]):
+                play(table, log, actions[place])
+                run_policies(table, log, policies, as_int(LEAST_ALLOWANCE))
+            else:
+                policies[agent].kind = IN_PYTHON  # where the fault can be put into words
+            movers[row], rows[waiting] = agent_to_move(table), row
+            waiting += movers[row] == agent
+
+
+def _serve_blocks(
+    options: Struct,
+    tables_at: int,
+    count: int,
+    logs_at: int,
+    log_size: int,
+    movers_at: int,
+    policies_at: int,
+    agents: int,
+) -> int:
+    """Serve each such policy's tables, of at most MAX_SPAN, one policy after another; and again."""
+    tables, policies = array_at(tables_at, count, TABLE), array_at(policies_at, agents, POLICY)
+    movers, queue = array_at(movers_at, count, np.int16), stack_array(MAX_SPAN, np.int16)
+    own = stack_array(MAX_SPAN, np.int16)
+    for _ in range(options.allowance // _MOVES_IN_A_ROW):
+        queued = 0
+        for row in range(count):
+            if movers[row] >= 0 and policies[movers[row]].kind == BY_BLOCK:
+                queue[queued] = row
+                queued += 1
+        if not queued:
+            break
+        while queued:
+            agent, waiting, left = as_int(movers[queue[0]]), 0, 0
+            for place in range(queued):
+                own[waiting] = queue[left] = row = queue[place]
+                waiting += movers[row] == agent
+                left += movers[row] != agent
+            queued, blocks = left, (waiting + BLOCK_ROWS - 1) // BLOCK_ROWS
+            if options.span > BLOCK_ROWS:  # the policies push each other's weights out of the cache
+                _prefetch_weights(policies[agent])
+            for block in range(blocks):
+                rows = own[waiting * block // blocks : waiting * (block + 1) // blocks]
+                _serve(agent, rows, tables, logs_at, log_size, movers, policies)
+    return 0
+
+
+@functools.cache
+def block_server() -> Any:
+    """The compiled function, whose `address` goes into OPTIONS, so that only its users wait for it."""
+    signature = numba.int64(numba.from_dtype(OPTIONS), *[numba.int64] * 7)
+    return callback(_serve_blocks, signature, source=_serve_blocks)

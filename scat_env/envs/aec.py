@@ -1,4 +1,4 @@
-"""The PettingZoo AEC front. It does its own checks, as PettingZoo's wrappers cost more than the game."""
+"""The PettingZoo AEC env. It does its own checks, as PettingZoo's wrappers cost more than the game."""
 
 import functools
 import warnings
@@ -17,11 +17,11 @@ from ..engine.single import HAND_ENDED, REFUSED, observe_one, step_one
 from ..engine.state import NOBODY
 from ..observation import Memory, layout_for, memory_asked, observation_size
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
-from ..runtime.game import Game
-from ..runtime.stalemate import STALEMATE, StalemateWatch
+from ..runtime.game import STALEMATE, Game, StalemateWatch
 from ..runtime.steps import note_steps
 from ..runtime.view import View
 from ..small_games import rules_asked
+from .base import FixedOptions
 from .spaces import action_space, observation_space, unit_box
 
 _HANDS_PER_LOOK = 1_000  # for a stalemate
@@ -31,7 +31,7 @@ class MissingStep(AssertionError, RuntimeError):
     """PettingZoo's own games fail an assertion here, and our other errors of order are RuntimeErrors."""
 
 
-class ScatAEC(AECEnv):
+class ScatAEC(FixedOptions, AECEnv):
     """Scat with one agent in each seat. An illegal move raises ValueError and changes nothing."""
 
     metadata = {  # noqa: RUF012
@@ -51,13 +51,12 @@ class ScatAEC(AECEnv):
         **options: Any,
     ) -> None:
         super().__init__()
-        self.rules = rules_asked(options, "encoding", "memory", "render_mode", "render_seat")
-        self._layout = layout_for(memory_asked(memory, self.rules), encoding)
-        self.memory, self.encoding = self._layout.memory, self._layout.encoding
-        self._sorted = self.encoding == "sorted"
+        rules = rules_asked(options, "encoding", "memory", "render_mode", "render_seat")
+        self._layout = layout = layout_for(memory_asked(memory, rules), encoding)
+        self._renderer, self._sorted = Renderer(rules, render_mode, render_seat), layout.encoding == "sorted"
+        vars(self).update(rules=rules, encoding=layout.encoding, memory=layout.memory)
+        vars(self).update(render_mode=self._renderer.mode, render_seat=render_seat)
         self.metadata = {**self.metadata, "name": "scat_v1" if self._sorted else "scat_v0"}
-        self._renderer = Renderer(self.rules, render_mode, render_seat)
-        self.render_mode = self._renderer.mode
         players = self.rules.num_players
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -94,7 +93,7 @@ class ScatAEC(AECEnv):
         self._skip_agent_selection = None
         self._just_paid = False
         self._stepped, self._watch = True, StalemateWatch()
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
@@ -121,7 +120,7 @@ class ScatAEC(AECEnv):
             if self._just_paid:
                 self.rewards = dict.fromkeys(self.agents, 0.0)
                 self._just_paid = False
-        if self.render_mode == "human":
+        if self._renderer.mode == "human":
             self.render()
 
     def _on_illegal(self, game: Game, action: int) -> None:

@@ -1,4 +1,4 @@
-"""A batched front for self-play in any framework: the caller plays every seat."""
+"""A batched env for self-play in any framework: the caller plays every seat."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..checks import flag
-from ..observation import Memory, memory_asked
-from ..runtime.buffers import Feedback
-from ..runtime.seating import Seating
-from ..runtime.tables import Tables
-from ..runtime.view import ViewBatch
-from ..small_games import rules_asked
-from .spaces import action_space, observation_space
+from ..observation import Memory
+from ..runtime.buffers import Feedback, Snapshot, handed_out
+from .base import TablesEnv
 
 
 class _FiveArrays(NamedTuple):
@@ -45,7 +40,7 @@ class Turns(_FiveArrays):
         return changed
 
 
-class AllSeatsEnv:
+class AllSeatsEnv(TablesEnv):
     """Many tables at which the caller plays every seat. Each deals again as soon as its episode ends.
 
     Args:
@@ -59,6 +54,8 @@ class AllSeatsEnv:
         **options: The fields of `Rules`, and `rules`: a `Rules` or a small game's name.
     """
 
+    _reset_needed = RuntimeError
+
     def __init__(
         self,
         num_envs: int,
@@ -70,17 +67,11 @@ class AllSeatsEnv:
         threads: int = 1,
         **options: Any,
     ) -> None:
-        self.rules = rules_asked(options, "encoding", "memory", "compact", "copy", "threads")
-        self.copy = flag("copy", copy)
-        seating, memory = Seating.all_callers(self.rules), memory_asked(memory, self.rules)
-        self._tables = Tables(
-            self.rules, num_envs, seating, memory, threads, "raise", encoding=encoding, compact=compact
+        self._set_up(
+            num_envs, options, encoding=encoding, memory=memory, compact=compact, copy=copy, threads=threads
         )
-        self.num_envs = self._tables.count
-        self.single_observation_space = observation_space(
-            self._tables.layout, self.rules.num_players, compact
-        )
-        self.single_action_space = action_space(self._tables.layout)
+        vars(self)["num_envs"] = self._tables.count
+        self.single_observation_space, self.single_action_space = self._spaces
         self._allocate()
 
     def _allocate(self) -> None:
@@ -99,9 +90,7 @@ class AllSeatsEnv:
         if self.copy:
             self._allocate()
         self._tables.reset(self._observed, options)
-        for array in self._feedback:
-            array.fill(0)
-        return self._turns()
+        return self._first_turns()
 
     def step(self, actions: Any) -> Turns:
         """Play one move at each table.
@@ -119,17 +108,48 @@ class AllSeatsEnv:
         self._tables.step_and_restart(actions, self._observed, self._feedback)
         return self._turns()
 
-    def views(self) -> ViewBatch:
-        """For each table, the view of the seat to move, as an agent's `act_batch` takes them."""
-        return self._started("views").views()
+    def snapshot(self, rows: Any = None) -> Snapshot:
+        """Copy tables, so that `restore` can go back to them any number of times.
 
-    def _started(self, method: str) -> Tables:
-        if not self._tables.started:
-            raise RuntimeError(f"call reset() before {method}()")
-        return self._tables
+        Args:
+            rows: The tables' numbers, in any order and with any repeats, or a mask. None means all.
+
+        Returns:
+            A snapshot of as many tables. It can be pickled, and restored in any env with the same rules.
+        """
+        return self._started("snapshot").snapshot(rows)
+
+    def restore(self, snapshot: Snapshot, rows: Any = None, seed: int | None = None) -> Turns:
+        """Put a snapshot's tables in place of some or all of this env's.
+
+        Args:
+            snapshot: What `snapshot` returned.
+            rows: A different row for each of its tables, or a mask. None means all.
+            seed: Gives each of those rows new chance of its own, for the draws and deals to come; the
+                cards held stay. With None, each plays on exactly as the table that it copies.
+
+        Returns:
+            The decisions now due at all the tables, with no rewards and no endings.
+
+        Raises:
+            ValueError: For a snapshot of another game or size, or a row out of range. Nothing changes.
+        """
+        observed = self._tables.new_observed() if self.copy else self._observed
+        self._tables.restore(snapshot, observed, rows, seed)
+        self._observed = observed
+        return self._first_turns()
+
+    def _first_turns(self) -> Turns:
+        if self.copy:
+            self._feedback = Feedback.empty(self.num_envs, self.rules.num_players)
+        for array in self._feedback:
+            array.fill(0)
+        return self._turns()
 
     def _turns(self) -> Turns:
         observed, feedback = self._observed, self._feedback
+        if not self.copy:
+            observed, feedback = handed_out(observed), handed_out(feedback)
         turns = Turns(observed.seats, observed.observations, observed.masks, feedback.rewards, feedback.ended)
         turns.hand_ended, turns._seats_in = feedback.hand_ended, observed.in_game
         return turns

@@ -1,4 +1,4 @@
-"""The native Stable-Baselines3 front."""
+"""The Stable-Baselines3 `VecEnv`, which steps all its tables in compiled code."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +8,14 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from ..arrays import Array
-from ..checks import flag
-from ..observation import Memory, memory_asked
-from ..render import RENDER_FPS, Renderer
+from ..observation import Memory
+from ..render import RENDER_FPS
 from ..runtime.buffers import Feedback, Observed
-from ..runtime.seating import Seating
-from ..runtime.tables import Tables
-from ..runtime.view import ViewBatch
-from ..small_games import rules_asked
-from .naming import opponent_infos
-from .spaces import action_space, observation_space
+from .base import TablesEnv
 
 
-class ScatVecEnv(VecEnv):
-    """Many tables of `Scat-v0` as an SB3 `VecEnv`, with action masks. The learner has seat 0.
+class ScatVecEnv(TablesEnv, VecEnv):
+    """Many tables as an SB3 `VecEnv`, with action masks. The learner has seat 0.
 
     Args:
         num_envs: The number of tables.
@@ -57,36 +51,15 @@ class ScatVecEnv(VecEnv):
         seed: int | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_asked(
-            options,
-            "opponents",
-            "name_opponents",
-            "encoding",
-            "memory",
-            "compact",
-            "illegal",
-            "threads",
-            "render_mode",
-            "render_seat",
-            "seed",
-        )
-        self._renderer = Renderer(
-            self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
-        )
-        self.render_mode = self._renderer.mode
-        self.name_opponents = flag("name_opponents", name_opponents)
-        seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
-        self._tables = Tables(
-            self.rules, num_envs, seating, memory, threads, illegal, encoding=encoding, compact=compact
-        )
+        self._set_up(
+            num_envs, options, opponents=opponents, name_opponents=name_opponents, encoding=encoding,
+            memory=memory, compact=compact, illegal=illegal, threads=threads, render_mode=render_mode,
+            render_seat=render_seat,
+        )  # fmt: skip
         self._tables.seed(seed)
-        self.opponent_names = tuple(self._tables.names)
         self._final = self._tables.new_observed()
-        super().__init__(
-            self._tables.count,
-            observation_space(self._tables.layout, self.rules.num_players, compact),
-            action_space(self._tables.layout),
-        )
+        vars(self)["num_envs"] = self._tables.count
+        super().__init__(self.num_envs, *self._spaces)
         self.metadata = {**type(self).metadata, **self.metadata}  # SB3 keeps only the render modes
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -109,12 +82,11 @@ class ScatVecEnv(VecEnv):
         return self._observed.observations
 
     def step_async(self, actions: Array) -> None:
-        self._require_reset("step")
-        self._actions = self._tables.checked(actions)
+        self._actions = self._started("step").checked(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
         self._observed, feedback = self._tables.new_observed(), Feedback.empty(self.num_envs, 1)
-        leaving = opponent_infos(self._tables) if self.name_opponents else None
+        leaving = self._opponent_arrays()
         self._tables.step_and_restart(self._actions, self._observed, feedback, self._final)
         infos = self._named(_infos(self._observed, feedback.replaced))
         rows = np.flatnonzero(feedback.ended)
@@ -126,23 +98,19 @@ class ScatVecEnv(VecEnv):
             self.reset_infos[row] = infos[row] | {"illegal_action": False}
             infos[row] = info | {"terminal_observation": observation}
             if leaving:
-                infos[row] |= leaving[row]
+                infos[row] |= {key: array[row] for key, array in leaving.items()}
         return self._observed.observations, feedback.rewards[:, 0].astype(np.float32), feedback.ended, infos
 
     def _named(self, infos: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        if not self.name_opponents:
-            return infos
-        return [info | names for info, names in zip(infos, opponent_infos(self._tables), strict=True)]
+        for key, rows in self._opponent_arrays().items():
+            for info, own in zip(infos, rows, strict=True):
+                info[key] = own
+        return infos
 
     def action_masks(self) -> Array:
-        """Return 57 booleans for each table, which mark the learner's legal actions."""
-        self._require_reset("action_masks")
+        """Return a row of booleans for each table, which marks the learner's legal actions."""
+        self._started("action_masks")
         return self._observed.masks.astype(bool)
-
-    def views(self) -> ViewBatch:
-        """For each table, the view of the seat to move, as an agent's `act_batch` takes them."""
-        self._require_reset("views")
-        return self._tables.views()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
@@ -151,7 +119,7 @@ class ScatVecEnv(VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[rows])
         if method_name == "render":
-            self._require_reset("render")
+            self._started("render")
             return [self._renderer.render(self._tables.game(row)) for row in rows]
         raise AttributeError(f"the tables of a ScatVecEnv offer action_masks and render, not {method_name!r}")
 
@@ -171,10 +139,6 @@ class ScatVecEnv(VecEnv):
 
     def close(self) -> None:
         self._renderer.close()
-
-    def _require_reset(self, method: str) -> None:
-        if not self._tables.started:
-            raise gymnasium.error.ResetNeeded(f"call reset() before {method}()")
 
 
 def _infos(observed: Observed, replaced: Array) -> list[dict[str, Any]]:

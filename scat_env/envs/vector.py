@@ -1,61 +1,34 @@
-"""The native Gymnasium vector front."""
+"""The Gymnasium vector env, which steps all its tables in compiled code."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ..arrays import Array
-from ..checks import flag, unknown, whole_number
-from ..observation import Memory, memory_asked
-from ..render import RENDER_FPS, Renderer
-from ..rules import RULE_NAMES
-from ..runtime.buffers import Feedback, Observed
-from ..runtime.seating import Seating
-from ..runtime.tables import Tables
-from ..runtime.view import ViewBatch
-from ..small_games import rules_asked
-from .gymnasium_private import boxes_like
-from .naming import opponent_arrays
-from .spaces import action_space, observation_space
+from ..checks import unknown, whole_number
+from ..observation import Memory
+from ..render import RENDER_FPS
+from ..runtime.buffers import Feedback, Observed, handed_out
+from .base import OPTIONS, TablesEnv
+from .spaces import boxes_like
 
 _NO_LIMIT = -1  # as `gymnasium.make` spells it
-_OWN_OPTIONS = (
-    "opponents",
-    "name_opponents",
-    "encoding",
-    "memory",
-    "compact",
-    "illegal",
-    "autoreset_mode",
-    "copy",
-    "max_episode_steps",
-    "threads",
-    "render_mode",
-    "render_seat",
-)
-_SHARED_ATTRIBUTES = (
-    "observation_space",
-    "action_space",
-    "rules",
-    "metadata",
-    "render_mode",
-    "spec",
-    "opponent_names",
-)
+_SHARED_ATTRIBUTES = ("observation_space", "action_space", "metadata", "spec", *OPTIONS)
 
 
-class ScatVectorEnv(VectorEnv):
-    """Many tables of `Scat-v0`. With `copy=False`, each step overwrites the arrays of the last."""
+class ScatVectorEnv(TablesEnv, VectorEnv):
+    """What `gymnasium.make_vec` gives. With `copy=False`, each step overwrites the arrays of the last."""
 
     metadata = {  # noqa: RUF012
         "render_modes": ["ansi", "rgb_array"],
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    autoreset_mode: AutoresetMode
+    np_random = VectorEnv.np_random
 
     def __init__(
         self,
@@ -75,37 +48,15 @@ class ScatVectorEnv(VectorEnv):
         render_seat: int | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_asked(options, *_OWN_OPTIONS)
-        self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.copy = flag("copy", copy)
-        self._renderer = Renderer(
-            self.rules, render_mode, render_seat, self.metadata["render_modes"], learner=0
-        )
-        self.render_mode = self._renderer.mode
-        self.name_opponents = flag("name_opponents", name_opponents)
-        seating, memory = Seating.around_learner(self.rules, opponents), memory_asked(memory, self.rules)
-        limit = (
-            None
-            if max_episode_steps in (None, _NO_LIMIT)
-            else whole_number("max_episode_steps", max_episode_steps, 1)
-        )
-        self._tables = Tables(
-            self.rules,
-            num_envs,
-            seating,
-            memory,
-            threads,
-            illegal,
-            encoding=encoding,
-            compact=compact,
-            time_limit=limit,
-        )
-        self.num_envs, self.opponent_names = self._tables.count, tuple(self._tables.names)
-        self.single_observation_space = observation_space(
-            self._tables.layout, self.rules.num_players, compact
-        )
-        self.single_action_space = action_space(self._tables.layout)
+        mode, limit = _autoreset_mode(autoreset_mode), max_episode_steps
+        limit = None if limit in (None, _NO_LIMIT) else whole_number("max_episode_steps", limit, 1)
+        self._set_up(
+            num_envs, options, opponents=opponents, name_opponents=name_opponents, encoding=encoding,
+            memory=memory, compact=compact, illegal=illegal, autoreset_mode=mode, copy=copy, threads=threads,
+            max_episode_steps=limit, render_mode=render_mode, render_seat=render_seat,
+        )  # fmt: skip
+        vars(self)["num_envs"], self.metadata = self._tables.count, {**self.metadata, "autoreset_mode": mode}
+        self.single_observation_space, self.single_action_space = self._spaces
         self.observation_space = boxes_like(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._observed, self._feedback = self._tables.new_observed(), Feedback.empty(self.num_envs, 1)
@@ -123,49 +74,48 @@ class ScatVectorEnv(VectorEnv):
             if only.shape != (self.num_envs,) or only.dtype != bool:
                 raise ValueError(f"reset_mask must be {self.num_envs} booleans, one for each env")
             self._started("reset with a reset_mask")
+        if seed is None or np.ndim(seed):  # type: ignore[arg-type]
+            self._follow(self.np_random)
         if seed is not None:
             self._tables.seed(seed, only)
             if np.ndim(seed) == 0:  # type: ignore[arg-type]
                 super().reset(seed=int(seed))  # type: ignore[arg-type]
+                self._followed = self.np_random
         if self.copy:
             self._observed = self._tables.new_observed()
         self._tables.reset(self._observed, options, only)
-        info = self._info(self._observed, np.zeros(self.num_envs, bool), self._always)
-        return self._observed.observations, info | self._names(self._always)
+        observed = handed_out(self._observed)
+        info = self._info(observed, np.zeros(self.num_envs, bool), self._always.view())
+        return observed.observations, info | _marked(self._opponent_arrays(), self._always.view())
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        tables = self._started("step")
+        tables, mode = self._started("step"), self.autoreset_mode
         actions = tables.checked(actions)
+        self._follow(self.np_random)
         if self.copy:
-            self._observed, self._feedback = tables.new_observed(), Feedback.empty(self.num_envs, 1)
-        observed, feedback = self._observed, self._feedback
-        info = self._info(observed, feedback.replaced, self._always)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info.update(self._step_and_restart(actions))
+            observed, feedback = tables.new_observed(), Feedback.empty(tables.count, 1)
+            self._observed, self._feedback = observed, feedback
         else:
-            tables.step(actions, observed, feedback, restart=self.autoreset_mode is AutoresetMode.NEXT_STEP)
+            observed, feedback = handed_out(self._observed), handed_out(self._feedback)
+        info = self._info(observed, feedback.replaced, self._always.view())
+        if mode is AutoresetMode.SAME_STEP:
+            info.update(self._step_and_restart(actions, feedback))
+        else:
+            tables.step(actions, observed, feedback, restart=mode is AutoresetMode.NEXT_STEP)
         if self.name_opponents:
-            info |= self._names(self._always)
+            info |= _marked(self._opponent_arrays(), self._always.view())
         return observed.observations, feedback.rewards[:, 0], feedback.ended, feedback.truncated, info
 
-    def _step_and_restart(self, actions: Array) -> dict[str, Any]:
+    def _step_and_restart(self, actions: Array, feedback: Feedback) -> dict[str, Any]:
         if self.copy or self._final is None:
             self._final = Observed(*(np.zeros(array.shape, array.dtype) for array in self._observed))
-        leaving = opponent_arrays(self._tables) if self.name_opponents else {}
-        self._tables.step_and_restart(actions, self._observed, self._feedback, self._final)
-        ended = self._feedback.ended | self._feedback.truncated
+        leaving, final = self._opponent_arrays(), handed_out(self._final)
+        self._tables.step_and_restart(actions, self._observed, feedback, final)
+        ended = feedback.ended | feedback.truncated
         if not ended.any():
             return {}
-        final_info = self._info(self._final, self._feedback.replaced, ended) | _marked(leaving, ended)
-        return {
-            "final_obs": self._final.observations,
-            "_final_obs": ended,
-            "final_info": final_info,
-            "_final_info": ended,
-        }
-
-    def _names(self, present: Array) -> dict[str, Any]:
-        return _marked(opponent_arrays(self._tables), present) if self.name_opponents else {}
+        info = self._info(final, feedback.replaced, ended) | _marked(leaving, ended)
+        return _marked({"final_obs": final.observations, "final_info": info}, ended)
 
     @staticmethod
     def _info(observed: Observed, replaced: Array, present: Array) -> dict[str, Any]:
@@ -178,12 +128,9 @@ class ScatVectorEnv(VectorEnv):
         }
 
     def action_masks(self) -> Array:
+        """Return a row of booleans for each table, which marks the learner's legal actions."""
         self._started("action_masks")
         return self._observed.masks.astype(bool)
-
-    def views(self) -> ViewBatch:
-        """For each table, the view of the seat to move, as an agent's `act_batch` takes them."""
-        return self._started("views").views()
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """For each table, what a single env's method of this name returns, or its attribute holds."""
@@ -203,7 +150,7 @@ class ScatVectorEnv(VectorEnv):
 
     def set_attr(self, name: str, values: Any) -> None:
         """Keep a value, or a list of one for each table, for `get_attr`. The env's own options are fixed."""
-        if name in (*_SHARED_ATTRIBUTES, *_OWN_OPTIONS, *RULE_NAMES) or hasattr(self, name):
+        if name in _SHARED_ATTRIBUTES or hasattr(self, name):
             raise AttributeError(f"cannot set {name!r}: the env's options are fixed when it is made")
         values = list(values) if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(values) != self.num_envs:
@@ -214,13 +161,8 @@ class ScatVectorEnv(VectorEnv):
         tables = self._started("render")
         return tuple(self._renderer.render(tables.game(row)) for row in range(self.num_envs))
 
-    def _started(self, method: str) -> Tables:
-        if not self._tables.started:
-            raise ResetNeeded(f"call reset() before {method}()")
-        return self._tables
 
-
-def _marked(arrays: dict[str, Array], present: Array) -> dict[str, Array]:
+def _marked(arrays: dict[str, Any], present: Array) -> dict[str, Any]:
     return arrays | {f"_{key}": present for key in arrays}
 
 

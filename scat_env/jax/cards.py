@@ -14,7 +14,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from ..cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, RANK_POINTS
-from ..engine.scoring import STRAIGHT_FLUSH
+from ..engine.sets import STRAIGHT_FLUSH
 from ..engine.state import HALVES_PER_POINT, NO_CARD
 from ..rules import Rules
 

@@ -11,7 +11,7 @@ import pyspiel
 from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, NUM_CARDS, PASS, TAKE_DISCARD, THROW_DOWN, card_text
 from ..rules import Rules, turn_order
 from ..runtime.game import Game
-from ..runtime.history import Move
+from ..runtime.view import Move
 
 CHANCE, TERMINAL = int(pyspiel.PlayerId.CHANCE), int(pyspiel.PlayerId.TERMINAL)
 _CARD_TEXTS = tuple(map(card_text, range(NUM_CARDS)))

@@ -1,8 +1,7 @@
 """Game records, one JSON object to a line. docs/records.md defines the format."""
 
-from .decisions import decisions
 from .files import read_records
-from .model import Record
-from .trajectories import Trajectory, trajectory
+from .record import Record
+from .replay import Trajectory, decisions, trajectory
 
 __all__ = ["Record", "Trajectory", "decisions", "read_records", "trajectory"]

@@ -16,8 +16,8 @@ from pydantic import (
 from ..cards import parse_card
 from ..checks import unknown, whole_number
 from ..rules import Rules, rules_from
-from ..runtime.history import Move
-from .model import DISCARD, RECORD_FORMAT, VERBS, Hand, Record
+from ..runtime.view import Move
+from .record import DISCARD, RECORD_FORMAT, VERBS, Hand, Record
 
 T = TypeVar("T")
 

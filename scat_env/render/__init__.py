@@ -9,8 +9,7 @@ from ..checks import one_of, whole_number
 from ..rules import Rules
 from ..runtime.game import Game
 from ..runtime.view import View
-from .sight import Sight, sight_of
-from .text import table_text
+from .text import Sight, sight_of, table_text
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
@@ -43,8 +42,7 @@ class Renderer:
         sight = sight_of(game, self._seat)
         if self.mode == "ansi":
             return table_text(sight)
-        from .picture import draw_picture, pixels
-        from .window import Window
+        from .picture import Window, draw_picture, pixels
 
         showdown = self._hand_just_ended(sight.view)
         if self.mode == "rgb_array":

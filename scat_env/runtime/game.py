@@ -1,6 +1,7 @@
-"""One table with nothing hidden, stepped from Python."""
+"""One table with nothing hidden, stepped from Python; and the seed and set-up that start any table."""
 
 import functools
+import secrets
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,14 +11,22 @@ from ..arrays import Array
 from ..cards import HAND_SIZE, card_text, illegal_move_text, members, parse_action, parse_card, parse_cards
 from ..checks import whole_number
 from ..engine.single import REFUSED, score_cards, stack_one, start_one, step_one
-from ..engine.state import TABLE, new_tables
-from ..rules import Rules
+from ..engine.state import NOBODY, SETUP, TABLE, new_tables
+from ..rules import MAX_LIVES, Rules
 from ..small_games import game_rules, rules_asked
-from .starting import setup_from, stream_from
 from .steps import note_steps
 from .view import View, callers_views, points, views_at
 
 _FIRST_ROW = np.zeros(1, np.int64)
+
+STREAMS = 2**64
+
+# With a full deck, a dealt 31 alone costs a life once in 460 hands.
+QUIET_HANDS = 10_000
+STALEMATE = (
+    f"the match may never end: nobody has lost a life in {QUIET_HANDS:,} hands. That happens when nobody "
+    'knocks or makes 31 under stock_out="redeal", or when all hands tie; change the rules or the agents'
+)
 
 
 class Game:
@@ -139,3 +148,63 @@ def final_view(game: Game, seat: int) -> View:
     tables = game.copy()._tables
     tables["callers"] = 1 << seat
     return callers_views(game.rules, tables, game._logs)[0]
+
+
+def stream_from(seed: int | None) -> int:
+    """The random stream that a seed names, or an unpredictable one."""
+    return secrets.randbelow(STREAMS) if seed is None else whole_number("seed", seed, 0) % STREAMS
+
+
+@functools.cache
+def _usual_setup(lives: int) -> Array:
+    setup = np.zeros(1, SETUP)
+    setup["dealer"], setup["lives"] = NOBODY, lives
+    return setup
+
+
+def setup_from(rules: Rules, options: Mapping[str, Any] | None = None) -> Array:
+    """A SETUP struct. Unknown keys are ignored, as the libraries' own checks pass some."""
+    if options is None:
+        return _usual_setup(rules.lives)
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict with deck, dealer or lives, not {options!r}")
+    setup = _usual_setup(rules.lives).copy()
+    if options.get("dealer") is not None:
+        setup["dealer"] = whole_number("dealer", options["dealer"], 0, rules.num_players - 1)
+    if options.get("deck") is not None:
+        deck = parse_cards("deck", options["deck"])
+        if missing := set(deck).difference(rules.deck):
+            raise ValueError(f"deck has {card_text(min(missing))}, which ranks and suits leave out")
+        setup["stacked"] = len(deck)
+        setup["deck"][0, : len(deck)] = deck
+    if options.get("lives") is not None:
+        setup["lives"][0, : rules.num_players] = _lives_by_seat(rules, options["lives"])
+    return setup
+
+
+def _lives_by_seat(rules: Rules, lives: Any) -> list[int]:
+    pennies = list(lives) if isinstance(lives, Iterable) else []
+    if len(pennies) != rules.num_players:
+        raise ValueError(f"lives must list a number for each of the {rules.num_players} seats, not {lives!r}")
+    fewest = 0 if rules.free_ride else 1
+    return [whole_number("each of lives", count, fewest, MAX_LIVES) for count in pennies]
+
+
+class StalemateWatch:
+    """Counts the hands of all its tables together, so that a large batch takes no longer to tell."""
+
+    def __init__(self) -> None:
+        self._standing: tuple[int, ...] = ()
+        self._hands = 0
+
+    def is_stuck(self, tables: Array) -> bool:
+        """Whether QUIET_HANDS have been played since a look that found the same lives on the tables."""
+        public = tables["public"]
+        if public["rules"]["hands"].any():  # a series always ends, and moves no pennies
+            return False
+        counts = tables["episodes"], public["in_game"], public["seats"]["lives"]
+        standing, hands = tuple(int(count.sum()) for count in counts), int(public["hands"].sum())
+        if standing != self._standing:
+            self._standing, self._hands = standing, hands
+        # One void hand at every table is no sign: a search's tables are all alike.
+        return hands - self._hands >= max(QUIET_HANDS, 2 * len(tables))

@@ -1,10 +1,14 @@
-"""Many tables with agents seated at them: what the Gymnasium and SB3 fronts and the arena share."""
+"""Many tables with agents seated at them: what the batched envs, the trainer and the arena share."""
 
+import copy
 import functools
+import io
+import pickle
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
 from ..arrays import Array
@@ -23,18 +27,16 @@ from ..engine.batch import (
     Batch,
     advance,
 )
-from ..engine.blocks import block_server
 from ..engine.encoders import encoder_for
 from ..engine.jit import entry_point
 from ..engine.policies import BLOCK_ROWS, BY_BLOCK, IN_PYTHON, MAX_SPAN, WITH_PAST
+from ..engine.single import branch_rows, encode_states
 from ..engine.state import CALLER, OPTIONS, TABLE, log_width, new_tables
-from ..engine.turns import LEAST_ALLOWANCE, find_waiting, first_refused, play_rows
-from ..observation import Memory, layout_for
+from ..engine.turns import LEAST_ALLOWANCE, block_server, find_waiting, first_refused, play_rows
+from ..observation import Memory, layout_for, state_pieces
 from ..rules import Rules
-from .buffers import Feedback, Observed, require_memory, writable
-from .crew import Crew
-from .game import Game, game_at
-from .past import rewards_by_hand
+from .buffers import Feedback, Observed, Snapshot, require_memory, writable
+from .game import STALEMATE, Game, StalemateWatch, game_at, setup_from, stream_from
 from .policy_queries import PythonSeats, seats_for
 from .population import cast_of
 from .seating import (
@@ -47,11 +49,9 @@ from .seating import (
     policy_structs,
     refused_move_text,
 )
-from .stalemate import STALEMATE, StalemateWatch
-from .starting import setup_from, stream_from
 from .steps import note_steps
-from .threads import leave_if_abandoned
-from .view import ViewBatch, callers_views, views_at
+from .threads import Crew, leave_if_abandoned
+from .view import ViewBatch, callers_views, rewards_by_hand, views_at
 
 _NO_ACTIONS = np.zeros(0, np.int64)
 _NO_FEEDBACK = Feedback.empty(0, 0)
@@ -100,14 +100,26 @@ class Tables:
         self._warned: set[str] = set()
         self._crew = Crew(self.threads) if self.threads > 1 else None
         self._passes, self._watch = 0, StalemateWatch()
-        self._options = np.zeros(1, OPTIONS)
-        self._options["allowance"] = max(LEAST_ALLOWANCE, _MOVES_AT_ONCE // self.count)
-        self._options["time_limit"] = time_limit or _NO_LIMIT
-        self._options["sorted"] = self._sorted = self.layout.encoding == "sorted"
+        self._set_options(time_limit or _NO_LIMIT)
         self._nothing_observed = self.new_observed(0)
         self._closed = self.state["closed"]
         self.seat(seating)
         self.seed(None)
+
+    def _set_options(self, time_limit: int) -> None:
+        self._options = options = np.zeros(1, OPTIONS)
+        options["allowance"], options["time_limit"] = (
+            max(LEAST_ALLOWANCE, _MOVES_AT_ONCE // self.count),
+            time_limit,
+        )
+        options["encoder"] = encoder_for(self.layout, self.rules.num_players, self.compact)
+        options["movers"] = self._movers.ctypes.data
+        options["places"] = self._places.ctypes.data if len(self._places) else 0
+
+    @functools.cached_property
+    def _places(self) -> Array:
+        """In the sorted encoding, the cards that each table's discards stood for when it was last shown."""
+        return np.zeros(self.count if self.layout.encoding == "sorted" else 0, np.int64)
 
     def seat(self, seating: Seating) -> None:
         """Put agents in the seats. The caller's seats may change only before a reset.
@@ -151,8 +163,6 @@ class Tables:
         self._options["address"] = block_server().address if has_blocks else 0
         self._options["span"] = self._span() if has_blocks and self._drawn else BLOCK_ROWS
         self._options["draws"] = self._draws.ctypes.data if self._drawn else 0
-        self._options["encoder"] = encoder_for(self.layout, self.rules.num_players, self.compact)
-        self._options["movers"] = self._movers.ctypes.data
         self._may_refuse = WITH_PAST in self._policies["kind"]
         self._connect_notes()
         self._batch = Batch(self.state, self.logs, self._policies, setup_from(self.rules), self._options)
@@ -228,6 +238,60 @@ class Tables:
         """At each table, the view of the caller's seat to move, with a pass where the episode is over."""
         return callers_views(self.rules, self.state, self.logs)
 
+    @functools.cached_property
+    def state_width(self) -> int:
+        return sum(piece.size for piece in state_pieces(self.rules.num_players))
+
+    def states(self) -> Array:
+        """At each table, what is hidden from the caller's seat to move, as an env's `states` describes it."""
+        states = np.empty((self.count, self.state_width), np.float32)
+        encode_states(self.state, self.layout.encoding == "sorted", states)
+        return states
+
+    def snapshot(self, rows: Any = None) -> Snapshot:
+        """Copies of these tables, or of all. Seated agents' memories are not copied."""
+        return Snapshot.of(
+            self.rules, self.state, self.logs, slice(None) if rows is None else self._rows(rows)
+        )
+
+    def restore(self, snapshot: Snapshot, observed: Observed, rows: Any = None, seed: Any = None) -> None:
+        """Put a snapshot's tables in these rows, and show all the tables. An error changes nothing."""
+        if not isinstance(snapshot, Snapshot):
+            raise ValueError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
+        if snapshot.rules != self.rules:
+            theirs, ours = vars(snapshot.rules), vars(self.rules)
+            other = ", ".join(f"{name}={theirs[name]!r}" for name in ours if theirs[name] != ours[name])
+            raise ValueError(f"the snapshot is of another game, with {other}")
+        chosen = np.arange(self.count) if rows is None else self._rows(rows)
+        if len(snapshot) != len(chosen):
+            raise ValueError(
+                f"the snapshot's size is {len(snapshot)}, but {len(chosen)} rows are to be restored; "
+                "give `rows` a row for each of its tables"
+            )
+        if rows is not None and (uses := np.bincount(chosen, minlength=1)).max() > 1:
+            raise ValueError(f"rows has {uses.argmax()} twice, and a row holds one table")
+        if not self.started and len(chosen) < self.count:
+            raise ValueError("call reset() before restoring only some of the rows")
+        stream = None if seed is None else np.uint64(stream_from(seed))
+        target = slice(None) if rows is None else chosen
+        snapshot.copy_to(self.state, self.logs, target)
+        self.state["row"][target] = chosen
+        if stream is not None:
+            branch_rows(self.state, chosen, stream)
+        self._run(0, SHOW, observed)
+        self.started = True
+
+    def _rows(self, rows: Any) -> Array:
+        """Tables' numbers, from a list of them, a slice or a mask."""
+        given = np.arange(self.count)[rows] if isinstance(rows, slice) else np.atleast_1d(rows)
+        if given.dtype == bool and given.shape == (self.count,):
+            return np.flatnonzero(given)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise ValueError(f"rows must be whole numbers, or {self.count} booleans, not {rows!r:.60}")
+        if (outside := (given < 0) | (given >= self.count)).any():
+            raise ValueError(f"row {given[outside][0]} is out of range: rows run from 0 to {self.count - 1}")
+        return given.astype(np.int64)
+
     def reset(
         self,
         observed: Observed | None = None,
@@ -238,6 +302,8 @@ class Tables:
         batch = (
             self._batch if options is None else self._batch._replace(setup=setup_from(self.rules, options))
         )
+        if observed is None and len(self._places):  # a sorted action has its meaning from what was shown
+            observed = self.new_observed()
         if only is None:
             self._closed.fill(True)
         else:
@@ -275,7 +341,7 @@ class Tables:
         if array.dtype.kind not in "iu":
             array = np.array([parse_action(action, self.layout.num_actions) for action in array.tolist()])
         array = array.astype(np.int64)  # a copy, as a read-only or strided array would be compiled for anew
-        row = first_refused(self.state, array, self.strict, self._sorted)
+        row = first_refused(self.state, self._places, array, self.strict)
         if row >= 0:
             action = parse_action(int(array[row]), self.layout.num_actions)
             where = f"env {row}: " if self.count > 1 else ""
@@ -387,13 +453,50 @@ class Tables:
         error.agent, error.seed, error.move = fault.agent, seed, move
         return error
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _portable(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _OF_THIS_PROCESS}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tables":
+        memo[id(self)] = twin = object.__new__(type(self))
+        twin.__setstate__(copy.deepcopy(self._portable(), memo))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The agents go by cloudpickle, as no other process could import a class from a user's file."""
+        state, seated = self._portable(), io.BytesIO()
+        _SeatsPickler(seated, self).dump({name: state.pop(name) for name in ("agents", "_python_seats")})
+        return state | {"_seated": seated.getvalue()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if seated := vars(self).pop("_seated", None):
+            vars(self).update(_SeatsUnpickler(io.BytesIO(seated), self).load())
         # Compiled calls recognise a dtype fastest by identity.
         self.state, self.logs = writable(self.state).view(TABLE), writable(self.logs)
-        self._closed = self.state["closed"]
-        self._options, self._notes = writable(self._options).view(OPTIONS), writable(self._notes)
+        self._closed, self._notes, self._places = (
+            self.state["closed"],
+            writable(self._notes),
+            writable(self._places),
+        )
+        self._set_options(self._options["time_limit"].item())
         self._connect_policies()
+
+
+class _SeatsPickler(cloudpickle.Pickler):
+    """An agent may hold the env that it is seated at, so the tables themselves are left out."""
+
+    def __init__(self, file: io.BytesIO, tables: Tables) -> None:
+        super().__init__(file)
+        self._tables = tables
+
+    def persistent_id(self, value: Any) -> str | None:
+        return "tables" if value is self._tables else None
+
+
+class _SeatsUnpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, tables: Tables) -> None:
+        super().__init__(file)
+        self._tables = tables
+
+    def persistent_load(self, name: Any) -> Tables:
+        return self._tables

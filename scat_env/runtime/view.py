@@ -6,17 +6,82 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cards import NUM_ACTIONS, NUM_SORTED_ACTIONS, card_text, members, replace_illegal
+from ..cards import (
+    DRAW_STOCK,
+    NUM_ACTIONS,
+    NUM_CARDS,
+    NUM_SORTED_ACTIONS,
+    TAKE_DISCARD,
+    card_text,
+    members,
+    replace_illegal,
+)
 from ..engine.encoders import encoder_for
 from ..engine.single import copy_views, encode_views, sort_hands
-from ..engine.state import ENDINGS, HALVES_PER_POINT, PHASES, THIRTY_ONE, VIEW, log_width, past_start
+from ..engine.state import (
+    ENDINGS,
+    HALVES_PER_POINT,
+    LOSS,
+    PAST,
+    PHASES,
+    TALLY,
+    THIRTY_ONE,
+    VIEW,
+    log_width,
+    past_start,
+)
 from ..engine.turns import copy_callers_views
 from ..observation import Layout, Memory, encoding_named, layout_for
 from ..rules import Rules, turn_order
-from .history import Move, moves_from
-from .past import read_past
 
 _ACTIONS = np.arange(NUM_ACTIONS)
+
+
+class Move(NamedTuple):
+    """One move: the `seat`, its `action`, and the `card` discarded or taken, or else None."""
+
+    seat: int
+    action: int
+    card: int | None  # the card discarded, or taken from the pile; never one drawn from the stock
+
+
+def moves_from(
+    log: bytes, seats: list[int], upcard: int, throw_down: bool, shower: int | None
+) -> tuple[Move, ...]:
+    """`seats` were dealt in, in turn order. `shower` holds a dealt 31, and moves out of turn to show it."""
+    moves: list[Move] = []
+    place, top = 0, upcard
+    blind_moves = len(seats) if throw_down else 0
+    for action in log:
+        seat = seats[place % len(seats)] if shower is None or len(moves) < blind_moves else shower
+        if action < NUM_CARDS:
+            top = action
+        moves.append(Move(seat, action, top if action < NUM_CARDS or action == TAKE_DISCARD else None))
+        place += action not in (DRAW_STOCK, TAKE_DISCARD)
+    return tuple(moves)
+
+
+class Past(NamedTuple):
+    last: Any  # a PAST struct
+    tallies: Array
+    last_actions: bytes
+
+
+def read_past(rules: Rules, past: bytes) -> Past:
+    """`past` is a log row from `past_start` on."""
+    last = np.frombuffer(past, PAST, 1)[0]
+    tallies = np.frombuffer(past, TALLY, rules.num_players, PAST.itemsize)
+    start = PAST.itemsize + tallies.nbytes
+    return Past(last, tallies, past[start : start + last["logged"]])
+
+
+def rewards_by_hand(rules: Rules, logs: Array, seats: Array) -> Array:
+    """`[table, hand]` is what that hand of a series paid the table's seat in `seats`; 0 until it ends."""
+    start = 2 * past_start(rules) + PAST.itemsize + rules.num_players * TALLY.itemsize
+    losses = logs[:, start : start + (rules.hands or 0) * LOSS.itemsize].copy().view(LOSS)
+    own = losses["losers"] >> seats[:, None] & 1
+    others = sum(losses["losers"] >> seat & 1 for seat in range(rules.num_players)) - own
+    return losses["lives"] * (others / (rules.num_players - 1) - own)
 
 
 class _Showdown(NamedTuple):
@@ -300,6 +365,13 @@ class ViewBatch:
         actions = np.tile(_ACTIONS[-NUM_SORTED_ACTIONS:], (len(self), 1))
         sort_hands(self._structs, actions)
         return actions
+
+    def encoded_actions(self, actions: Any, encoding: str) -> Array:
+        """Turn a legal action for each view, as `act_batch` returns them, into one of the `encoding`."""
+        found = (self.card_actions(encoding) == np.reshape(actions, (len(self), 1))) & self.masks(encoding)
+        if not found.any(axis=1).all():
+            raise ValueError(f"the action for view {found.any(axis=1).argmin()} is not legal there")
+        return found.argmax(axis=1)
 
     def actions(self, chosen: Any, encoding: str) -> Array:
         """Turn an action of the `encoding` for each view into one that `act_batch` may return.

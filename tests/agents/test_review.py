@@ -17,7 +17,7 @@ from scat_agents.scripted import GreedyAgent
 from scat_env import DRAW_STOCK, KNOCK, SMALL_GAMES, TAKE_DISCARD, Game, Rules
 from scat_env.records import decisions, read_records
 from scat_env.records.files import RecordFile
-from scat_env.records.recording import record_of
+from scat_env.records.record import record_of
 
 HAND = Rules(episode="hand")
 

@@ -31,14 +31,14 @@ def sight(observation, info, reward=0.0, ended=False):
     return Sight(checksum(observation), tuple(legal), int(info["hands"]), tuple(losses), reward, bool(ended))
 
 
-def pick(observation):
+def pick(observation, num_actions=57):
     """A legal action that looks random, but depends on nothing except the observation."""
-    legal = np.flatnonzero(observation[-57:])
+    legal = np.flatnonzero(observation[-num_actions:])
     return int(legal[checksum(observation) % len(legal)])
 
 
-def picks(observations):
-    return np.array([pick(observation) for observation in observations])
+def picks(observations, num_actions=57):
+    return np.array([pick(observation, num_actions) for observation in observations])
 
 
 def row_of(info, row):

@@ -26,10 +26,6 @@ def score(rules, cards):
     return best
 
 
-def steps(count, thresholds):
-    return [count >= threshold for threshold in thresholds]
-
-
 class Position:
     def __init__(self, view):
         self.view, rules = view, view.rules
@@ -97,29 +93,21 @@ class Position:
             "score_without": [score(rules, without.get(card, ())) / 31 for card in places],
             "suit_totals": self.in_order(by_suit(sum, view.hand), 41),
             "suit_counts": self.in_order(by_suit(lambda found: len(found) - 1, view.hand), 4),
-            "top_suit": [view.top is not None and view.top // 13 == suit for suit in self.order],
+            "top": self.in_order(by_suit(sum, {view.top} - {None}), 11),
             "top_points": points(view.top) / 11,
             "top_rank": self.rank(view.top),
             "top_gain": np.clip(gain / 11, 0, 1),
             "score": best / 31,
-            "score_steps": steps(best, range(15, 31)),
+            "score_below": np.less(best, range(15, 31)),
         }
 
     def table_pieces(self):
         view, rules = self.view, self.view.rules
         return {
-            "knocked": view.knocker is not None,
-            "lap_steps": steps(view.turn // sum(view.in_game), range(1, 6)),
+            "lap_steps": np.greater(view.turn // sum(view.in_game), range(5)),
             "turns_left": np.clip((rules.max_turns - view.turn) / 10, 0, 1),
             "stock": view.stock_size / 52,
-            "match": rules.episode == "match",
-            "pays_win": rules.reward == "win",
-            "three_of_a_kind": [None, 30, 30.5].index(rules.three_of_a_kind) / 2,
-            "straight_flush": rules.straight_flush,
-            "min_knock": rules.min_knock / 31,
-            "knock_penalty": 200 * (rules.knock_penalty - 1) // rules.knock_penalty / 200,
-            "stand_pat": rules.stand_pat,
-            "stock_out": ["showdown", "reshuffle", "redeal"].index(rules.stock_out) / 2,
+            "laps": min(view.turn // sum(view.in_game) / 10, 1),
             "action_mask": self.mask,
         }
 
@@ -127,14 +115,12 @@ class Position:
         view, got = self.view, self.got[seat]
         lives = (view.lives[seat] + view.rules.free_ride) * view.in_game[seat]
         return {
-            "life_steps": steps(lives, range(1, 5)),
             "lives": 200 * lives // (lives + 3) / 200,
             "dealer": view.dealer == seat,
             "knocker": view.knocker == seat,
             "draws": min(got.count(DRAW_STOCK) / 10, 1),
             "takes": min(got.count(TAKE_DISCARD) / 10, 1),
-            "took_last": got[-1:] == [TAKE_DISCARD],
-            "threw_last": points([None, *self.threw[seat]][-1]) / 11,
+            "threw_last": points([None, *self.threw[seat]][-1]) / 41,
         }
 
     def turn_pieces(self):
@@ -157,7 +143,7 @@ class Position:
         pieces = self.hand_pieces() | self.table_pieces() | self.turn_pieces()
         pieces |= self.past_pieces() if memory == "last-hand" else {}
         for name, numbers in self.remembered.items():
-            most = 95 if name == "unseen_totals" else 41 if name.endswith("totals") else 11
+            most = 95 if name == "unseen_totals" else 41
             pieces[name] = self.in_order(numbers, most)
         for place, seat in enumerate(self.seats):
             pieces |= {f"seat_{place}.{name}": value for name, value in self.seat_pieces(seat).items()}

@@ -63,7 +63,7 @@ def test_every_batched_env_is_compact_to_its_final_observations():
 def test_only_compact_observations_are_expanded():
     with pytest.raises(ValueError, match="uint8, not float32"):
         expand_observations(np.zeros((2, 455), np.float32))
-    with pytest.raises(ValueError, match="check `memory`"):
+    with pytest.raises(ValueError, match="check its options"):
         expand_observations(AllSeatsEnv(1, memory=False, compact=True).reset().observations)
 
 

@@ -13,7 +13,7 @@ import numba
 import pytest
 
 from scat_env.engine import jit
-from scat_env.engine.jit import sources
+from scat_env.engine.jit import cache as sources
 from scat_env.engine.jit.cache import CodeCache
 from scat_env.engine.sets import bit, without_lowest
 
@@ -136,4 +136,13 @@ def test_numba_still_has_the_private_names_that_we_use():
         (numba.core.cpu.CPUTargetOptions, "_nrt"),
     ]
     gone = [name for owner, name in used if not hasattr(owner, name)]
-    assert not gone, f"numba {numba.__version__} has dropped {gone}: mend scat_env/engine/numba_private.py"
+    assert not gone, (
+        f"numba {numba.__version__} has dropped {gone}: mend scat_env/engine/jit/numba_private.py"
+    )
+
+
+def test_without_the_compiler_the_first_use_is_refused_by_cause():
+    script = "import gymnasium; gymnasium.make('scat_env:Scat-v1').reset()"
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert done.stderr.splitlines()[-1].startswith("ValueError: NUMBA_DISABLE_JIT is set")

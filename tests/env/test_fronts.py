@@ -1,6 +1,7 @@
 """What each front promises besides the rules: illegal moves, endings, arrays and bad input."""
 
 import copy
+import functools
 import warnings
 
 import gymnasium as gym
@@ -142,7 +143,7 @@ def test_wrong_number_of_actions(front):
         (lambda: score(["AS", "KS"]), "3 cards, not 2"),
         (lambda: score("AS KS QS"), "must be a list"),
         (lambda: Game(seed=-1), "seed must be"),
-        (lambda: Game({"num_players": 3}), "rules must be a Rules"),
+        (lambda: Game(3), "rules must be a Rules"),
         (lambda: Game().view(0).observation("no"), "memory must be True or False"),
         (lambda: Game().view(2), "seat must be"),
         (lambda: started("env").observe("player0"), "did you mean 'player_"),
@@ -292,3 +293,56 @@ def test_text_and_picture_show_the_table():
     env.step(TAKE_DISCARD)
     assert (before.dtype, before.shape[2]) == (np.uint8, 3)
     assert not np.array_equal(before, env.render())
+
+
+@FRONTS
+def test_an_option_can_be_read_but_setting_it_is_refused(front):
+    env = started(front, lives=5)
+    assert (getattr(env, "unwrapped", env).lives, env.encoding) == (5, "cards")
+    changes = {"opponents": "expert", "lives": 1, "rules": Rules(), "memory": False, "encoding": "sorted"}
+    for name, value in (changes | {"illegal": "x", "render_mode": "ansi", "threads": 2, "copy": 0}).items():
+        with pytest.raises(AttributeError, match=f"cannot set '{name}'.* fixed when it is made"):
+            setattr(env, name, value)
+
+
+def test_a_wrapper_does_not_take_an_option_for_its_own():
+    env = gym.wrappers.TimeLimit(gym.make("Scat-v1", opponents="random"), 10)
+    with pytest.raises(AttributeError, match="cannot set 'opponents'"):
+        env.set_wrapper_attr("opponents", "expert")
+    assert env.get_wrapper_attr("opponents") == ("random",)
+
+
+@pytest.mark.parametrize("front", ["gymnasium", "vector"])
+def test_equal_generators_in_np_random_give_equal_deals(front):
+    def deals(seed, env):
+        env.np_random = np.random.default_rng(seed)
+        return [env.reset()[0].tolist() for _ in range(2)]
+
+    assert deals(5, MAKERS[front]()) == deals(5, started(front)) != deals(6, MAKERS[front]())
+
+
+@pytest.mark.parametrize("front", ["env", "sb3", "all seats"])
+def test_the_other_envs_refuse_a_generator(front):
+    with pytest.raises(AttributeError, match="cannot set 'np_random'"):
+        MAKERS[front]().np_random = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step", None])
+def test_reshaping_what_copy_false_returned_does_no_harm(mode):
+    make = functools.partial(gym.make_vec, "Scat-v0", autoreset_mode=mode) if mode else AllSeatsEnv
+    reused, fresh = (make(8, episode="hand", copy=copied) for copied in (False, True))
+    ours, theirs = reused.reset(seed=0), fresh.reset(seed=0)
+    for _ in range(20):
+        assert np.array_equal(ours[mode is None], theirs[mode is None])
+        for array in arrays_in(ours):
+            array.shape = (1, *array.shape)
+        actions = picks(theirs[mode is None])
+        ours, theirs = reused.step(actions), fresh.step(actions)
+        assert all(map(np.array_equal, ours[:4], theirs[:4]))
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_an_env_comes_back_from_its_specs_json(make):
+    rules = Rules(num_players=3, ranks="A 9 10 K", three_of_a_kind=30.5, episode="series", hands=4)
+    spec = gym.envs.registration.EnvSpec.from_json(make("Scat-v1", rules=rules).spec.to_json())
+    assert make(spec).unwrapped.rules == rules

@@ -13,7 +13,7 @@ from scat_env import DRAW_STOCK, KNOCK, AllSeatsEnv, Game, Rules, ViewBatch, par
 from scat_env.observation import observation_layout
 from scat_env.records import read_records, trajectory
 from scat_env.records.files import RecordFile
-from scat_env.records.recording import record_of
+from scat_env.records.record import record_of
 from scat_env.sb3 import ScatVecEnv
 
 SERIES = {"episode": "series", "hands": 4}

@@ -116,6 +116,7 @@ def test_the_same_moves_give_the_same_games_in_every_batch(rules):
         assert np.array_equal(places.masks, views.masks("sorted"))
         assert np.array_equal(places.rewards, cards.rewards) and np.array_equal(places.seats, cards.seats)
         chosen = (rng.random(places.masks.shape) * places.masks).argmax(axis=1)
+        assert np.array_equal(views.encoded_actions(views.actions(chosen, "sorted"), "sorted"), chosen)
         cards, places, compact = (
             envs[0].step(views.actions(chosen, "sorted")),
             *(e.step(chosen) for e in envs[1:]),

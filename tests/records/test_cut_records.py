@@ -10,8 +10,7 @@ import pytest
 from test_records import MATCH
 
 from scat_env.records import read_records
-from scat_env.records.files import RecordFile
-from scat_env.records.lines import CutShort, parse_line, record_line
+from scat_env.records.files import CutShort, RecordFile, parse_line, record_line
 
 GAME = parse_line(json.dumps(MATCH | {"players": ['Zoë "\\', "\udc80"]}), "whole")
 LINE = record_line(GAME)

@@ -5,7 +5,7 @@ import pytest
 from scat_agents import load
 from scat_env import Game, Rules
 from scat_env.records import decisions
-from scat_env.records.recording import record_of
+from scat_env.records.record import record_of
 
 
 def test_they_are_those_of_the_game_as_it_was_played():

@@ -12,10 +12,9 @@ from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_env import DRAW_STOCK, KNOCK, PASS, THROW_DOWN, Game, Rules
 from scat_env.records import read_records, trajectory
-from scat_env.records.files import RecordFile
-from scat_env.records.lines import parse_line, record_line
-from scat_env.records.recording import record_of
-from scat_env.records.replaying import replay
+from scat_env.records.files import RecordFile, parse_line, record_line
+from scat_env.records.record import record_of
+from scat_env.records.replay import replay
 
 # Written out, and so independent of the random streams: format 1 must always read this.
 MATCH = {

@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 from test_records import MATCH, with_move
 
 from scat_env.records import read_records
-from scat_env.render.story import record_frames
+from scat_env.render.replay import record_frames
 
 PAGE = (Path(__file__).parents[2] / "docs" / "records.md").read_text(encoding="utf-8")
 

@@ -10,11 +10,11 @@ import pygame
 import pytest
 
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, Game, Rules, parse_card, scat_v0
-from scat_env.render import SHOWDOWN_FRAMES, layout
-from scat_env.render.picture import draw_picture, pixels
-from scat_env.render.pieces import card_chip, card_sprite
-from scat_env.render.sight import sight_of
-from scat_env.render.window import Window
+from scat_env.render import SHOWDOWN_FRAMES
+from scat_env.render import picture as layout
+from scat_env.render.picture import Window, draw_picture, pixels
+from scat_env.render.sprites import card_chip, card_sprite
+from scat_env.render.text import sight_of
 from scat_env.sb3 import ScatVecEnv
 
 FRAME = (640, 1024, 3)

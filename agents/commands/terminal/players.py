@@ -7,9 +7,9 @@ import numpy as np
 
 from scat_env import DRAW_STOCK, PASS, TAKE_DISCARD, AgentError, Game, Population, Rules, View, ViewBatch
 from scat_env.cards import NUM_CARDS
-from scat_env.runtime.history import Move
 from scat_env.runtime.policy_queries import seats_for
 from scat_env.runtime.seating import SeatFault, agent_name, check_can_play, refused_move_text
+from scat_env.runtime.view import Move
 
 from ...evaluation.review.judge import HINT_BUDGET, Judge, model_of, reason_lines
 from ...registry import load

@@ -11,9 +11,8 @@ from rich.text import Text
 
 from scat_env import DRAW_STOCK, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN, Rules, View, action_text, card_text
 from scat_env.cards import NUM_CARDS, NUM_RANKS, RANKS, SUIT_SIGNS, SUITS
-from scat_env.render.sight import score_under
-from scat_env.render.words import Phrase, counted, deed, pennies_text, showdown_phrases
-from scat_env.runtime.history import Move
+from scat_env.render.text import Phrase, counted, deed, pennies_text, score_under, showdown_phrases
+from scat_env.runtime.view import Move
 
 from ...reports.text import printable
 

@@ -12,7 +12,7 @@ from scat_env import AgentError, Population, Rules
 from scat_env.checks import unknown, whole_number
 from scat_env.records import Record
 from scat_env.records.files import whole_games
-from scat_env.records.replaying import check
+from scat_env.records.replay import check
 from scat_env.runtime.seating import agent_name, check_can_play
 
 from ...beliefs import RivalModel

@@ -6,8 +6,8 @@ from typing import Any
 
 from scat_env import AgentError, Game, View, ViewBatch, action_text, card_text
 from scat_env.contracts import Method, abilities
-from scat_env.records.replaying import replay
-from scat_env.render.words import deed, pennies_text, phrase_text, seat_names, showdown_phrases
+from scat_env.records.replay import replay
+from scat_env.render.text import deed, pennies_text, phrase_text, seat_names, showdown_phrases
 
 from ...beliefs import Belief, belief
 from ...exact.queries import CheckedPolicy

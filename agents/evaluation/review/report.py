@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 from scat_env import Rules, action_text, card_text
-from scat_env.render.words import counted
+from scat_env.render.text import counted
 
 from ...reports.page import Block, Note, Page
 from ...reports.table import Cell, Column, Estimate, Table

@@ -4,14 +4,13 @@
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 
 from . import numba_private
-from .cache import CodeCache
-from .sources import source_digest
+from .cache import CodeCache, source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,13 +29,19 @@ def _register(function: F, **options: Any) -> F:
     return cast(F, register_jitable(**options, **numba_private.RULE_OPTIONS)(function))
 
 
+def _refuse(*arguments: Any) -> NoReturn:
+    raise ValueError("NUMBA_DISABLE_JIT is set, but the Scat engine runs only as compiled code; unset it")
+
+
 def kernel(function: F) -> F:
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse)
     return cast(F, numba_private.dispatcher(function, _cache_for(function, function)))
 
 
 def entry_point(compiled: Any, *like: Any) -> Callable[..., Any]:
     """A kernel for arguments of exactly these types. It does not check them, which saves microseconds."""
-    return compiled.compile(tuple(map(numba.typeof, like)))
+    return _refuse() if compiled is _refuse else compiled.compile(tuple(map(numba.typeof, like)))
 
 
 def callback(
@@ -46,6 +51,8 @@ def callback(
 
     It is `source` or a closure over it. `variant` must name all else that the closure holds.
     """
+    if numba.config.DISABLE_JIT:
+        _refuse()
     cache = _cache_for(source, function, variant)
     function.__qualname__ = f"{source.__module__}.{source.__qualname__}{variant}"  # keeps symbols apart
     return numba_private.c_function(function, signature, cache)

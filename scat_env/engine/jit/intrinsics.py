@@ -1,15 +1,19 @@
-"""The few machine operations that numba has no name for, written in portable LLVM."""
+"""What numba has no name for, in portable LLVM: bit counts, addresses, stack arrays and shared words."""
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-_VECTOR_BYTES = 32
+from .numba_private import array_value
+
 _CACHE_LINE = 64
 _I32 = ir.IntType(32)
+
+_WORD = ir.IntType(64)
+_ORDER, _ALIGNMENT = "seq_cst", 8
 
 
 def as_int(number: Any) -> int:
@@ -46,104 +50,8 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), emit
 
 
-@intrinsic
-def highest_byte(typing: Any, word: Any) -> Any:
-    """The highest of a word's four low bytes."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 4)
-        kind = ir.FunctionType(vector.element, [vector])
-        highest = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.umax.v4i8")
-        packed = builder.bitcast(builder.trunc(args[0], _I32), vector)
-        return builder.zext(builder.call(highest, [packed]), args[0].type)
-
-    return types.int64(types.int64), emit
-
-
-@intrinsic
-def compare_bytes(typing: Any, word: Any) -> Any:
-    """Two bit sets for a word's four low bytes, each below 128: bit `4 * i + j` is set in the first if
-    byte j is above byte i, and in the second if they are equal.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        four = builder.bitcast(builder.trunc(args[0], _I32), ir.VectorType(ir.IntType(8), 4))
-        each_j = builder.shuffle_vector(four, four, _constants(_I32, [pair % 4 for pair in range(16)]))
-        each_i = builder.shuffle_vector(four, four, _constants(_I32, [pair // 4 for pair in range(16)]))
-        lanes = [builder.icmp_signed(test, each_j, each_i) for test in (">", "==")]
-        sets = [builder.zext(builder.bitcast(each, ir.IntType(16)), args[0].type) for each in lanes]
-        return context.make_tuple(builder, signature.return_type, sets)
-
-    return types.UniTuple(types.int64, 2)(types.int64), emit
-
-
 def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
-
-
-def everywhere(builder: Any, vector: Any, number: Any) -> Any:
-    one = builder.insert_element(ir.Constant(vector, None), number, _I32(0))
-    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_I32, vector.count), None))
-
-
-def _bit_by_lane(builder: Any, bits: Any, start: int, lanes: int, as_bytes: bool) -> Any:
-    """Whether bit `start + lane` is set. LLVM would spread a plain cast of the bits one lane at a time."""
-    places = range(start, start + lanes)
-    if as_bytes:
-        parts = builder.bitcast(bits, ir.VectorType(ir.IntType(8), 8))
-        spread = builder.shuffle_vector(parts, parts, _constants(_I32, [place // 8 for place in places]))
-        wanted = _constants(ir.IntType(8), [1 << place % 8 for place in places])
-    else:
-        base = start - start % 32 if start % 32 + lanes <= 32 else start
-        word = builder.trunc(builder.lshr(bits, bits.type(base)), _I32)
-        spread = everywhere(builder, ir.VectorType(_I32, lanes), word)
-        wanted = _constants(_I32, [1 << place - base for place in places])
-    return builder.icmp_unsigned("==", builder.and_(spread, wanted), wanted)
-
-
-def _constants(kind: Any, numbers: list[int]) -> Any:
-    return ir.Constant(ir.VectorType(kind, len(numbers)), list(map(kind, numbers)))
-
-
-def store_levels(builder: Any, first: Any, width: int, layers: list[tuple[Any, Any]]) -> None:
-    """Store `width` numbers: each is the level of the first layer whose bit is set, or zero."""
-    number = first.type.pointee
-    as_bytes = number == ir.IntType(8)
-    lanes = min(_VECTOR_BYTES // (1 if as_bytes else 4), 1 << width.bit_length() - 1)
-    vector = ir.VectorType(number, lanes)
-    for start in (*range(0, width - lanes, lanes), width - lanes):  # the last may overlap the one before
-        values = ir.Constant(vector, None)
-        for bits, level in reversed(layers):
-            chosen = _bit_by_lane(builder, bits, start, lanes, as_bytes)
-            values = builder.select(chosen, everywhere(builder, vector, level), values)
-        target = builder.bitcast(builder.gep(first, [_I32(start)]), vector.as_pointer())
-        builder.store(values, target, align=1)
-
-
-@intrinsic(prefer_literal=True)
-def write_bits(typing: Any, out: Any, start: Any, width: Any, bits: Any) -> Any:
-    """`out[start + i] = bit i of bits` for i below `width`, a constant; `out` is contiguous."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        first = element_pointer(context, builder, out, args[0], args[1])
-        store_levels(builder, first, width.literal_value, [(args[3], first.type.pointee(1))])
-
-    return types.void(out, types.int64, width, types.int64), emit
-
-
-@intrinsic(prefer_literal=True)
-def read_bits(typing: Any, numbers: Any, start: Any, width: Any, level: Any) -> Any:
-    """The bit set of the i below `width`, a constant, for which `numbers[start + i] == level`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, lanes = element_pointer(context, builder, numbers, args[0], args[1]), width.literal_value
-        vector = ir.VectorType(first.type.pointee, lanes)
-        values = builder.load(builder.bitcast(first, vector.as_pointer()), align=1)
-        compare = builder.fcmp_ordered if isinstance(numbers.dtype, types.Float) else builder.icmp_signed
-        equal = compare("==", values, everywhere(builder, vector, args[3]))
-        return builder.zext(builder.bitcast(equal, ir.IntType(lanes)), ir.IntType(64))
-
-    return types.int64(numbers, types.int64, width, numbers.dtype), emit
 
 
 def _prefetch(builder: Any, first: Any, offset: Any) -> None:
@@ -190,3 +98,101 @@ def call_address(typing: Any, holder: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(builder.load(field), function.as_pointer()), values)
 
     return types.int64(holder, arguments), emit
+
+
+def _array_over(context: Any, builder: Any, kind: Any, first: Any, length: Any) -> Any:
+    array = context.make_array(kind)(context, builder)
+    size = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    data = builder.bitcast(first, array.data.type)
+    context.populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    return array_value(array)
+
+
+@intrinsic(prefer_literal=True)
+def stack_array(typing: Any, length: Any, dtype: Any) -> Any:
+    """An array of a constant length, not cleared, that lasts until the calling function returns."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            first = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
+            first.align = 64
+        return _array_over(context, builder, kind, first, _WORD(length.literal_value))
+
+    return kind(length, dtype), emit
+
+
+@intrinsic
+def array_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _array_over(context, builder, kind, builder.inttoptr(args[0], cgutils.voidptr_t), args[1])
+
+    return kind(types.int64, types.int64, dtype), emit
+
+
+@intrinsic
+def address_of(typing: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(element_pointer(context, builder, array, args[0], _WORD(0)), _WORD)
+
+    return types.int64(array), emit
+
+
+@intrinsic
+def put_value(typing: Any, room: Any, value: Any) -> Any:
+    """Copy any compiled value into an array with room for it. Its own arrays are shared, not copied."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = element_pointer(context, builder, room, args[0], _WORD(0))
+        builder.store(args[1], builder.bitcast(first, args[1].type.as_pointer()), align=_ALIGNMENT)
+
+    return types.void(room, value), emit
+
+
+@intrinsic
+def get_value(typing: Any, room: Any, like: Any) -> Any:
+    """What `put_value` left here. `like` is any value of the same type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = element_pointer(context, builder, room, args[0], _WORD(0))
+        return builder.load(builder.bitcast(first, args[1].type.as_pointer()), align=_ALIGNMENT)
+
+    return like(room, like), emit
+
+
+@intrinsic
+def atomic_read(typing: Any, words: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(element_pointer(context, builder, words, *args), _ORDER, _ALIGNMENT)
+
+    return types.int64(words, types.int64), emit
+
+
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def change(typing: Any, words: Any, index: Any, operand: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            word = element_pointer(context, builder, words, args[0], args[1])
+            return builder.atomic_rmw(operation, word, args[2], _ORDER)
+
+        return types.int64(words, types.int64, types.int64), emit
+
+    return change
+
+
+# Each takes an array, an index and an operand, and returns what the word held before.
+atomic_add, atomic_or, atomic_swap = map(_atomic, ("add", "or", "xchg"))
+
+
+@intrinsic
+def pause(typing: Any) -> Any:
+    """Tell the processor that this loop only waits, so that a sibling thread gets the core."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if binding.get_process_triple().startswith("x86_64"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause"), [])
+
+    return types.void(), emit

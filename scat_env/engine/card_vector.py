@@ -27,14 +27,30 @@ from ..observation import (
     block_slices,
 )
 from ..rules import MAX_LIVES
-from .dealing import left_of
+from .deal import left_of
 from .jit import rule, shared_rule
-from .jit.intrinsics import as_int, count_bits, highest_byte, lowest_bit, write_bits
-from .scoring import variant_score
-from .sets import bests_by_suit, bit, card_points, has, ranks_in, totals_by_suit, without_lowest
+from .jit.intrinsics import as_int, count_bits, lowest_bit
+from .jit.vectors import (
+    highest_byte,
+    write_bits,
+    write_by_suit,
+    write_count,
+    write_flag,
+    write_fraction,
+    write_levels,
+)
+from .sets import (
+    bests_by_suit,
+    bit,
+    card_points,
+    has,
+    ranks_in,
+    totals_by_suit,
+    variant_score,
+    without_lowest,
+)
 from .showdown import lives_to_lose
 from .state import DISCARDING, HALVES_PER_POINT, NO_CARD, NOBODY, SeatView, Struct
-from .writing import write_count, write_flag, write_fraction, write_levels, write_quarters
 
 
 def places_and_units(*blocks: tuple[Piece, ...]) -> tuple[Any, Any]:
@@ -56,9 +72,10 @@ _PENNIES = (_LIVES / (_LIVES + LIVES_SCALE)).astype(np.float32)
 _PENALTIES = (1 - 1 / _LIVES.clip(1)).astype(np.float32)
 # By card, with NO_CARD last: as a set, as `totals_by_suit` counts it, and as its suit's and rank's flags.
 _SUITS, _RANKS = np.divmod(np.arange(NUM_CARDS), NUM_RANKS)
-AS_SET = np.append(1 << np.arange(NUM_CARDS), 0)
-AS_TOTALS = np.append(np.array(RANK_POINTS)[_RANKS] << 8 * _SUITS, 0)
+_AS_SET = np.append(1 << np.arange(NUM_CARDS), 0)
+_AS_TOTALS = np.append(np.array(RANK_POINTS)[_RANKS] << 8 * _SUITS, 0)
 _AS_FLAGS = np.append(1 << _SUITS | 1 << NUM_SUITS + _RANKS, 0)
+_DECK_ORDER = 0x03020100
 _HALF_WAY_TRIPLE = 30 * HALVES_PER_POINT
 _TURN_FLAGS = TURN_STARTS + CARD_FLAGS
 
@@ -81,12 +98,6 @@ def score_steps(score: int) -> int:
 
 
 @rule
-def triple_level(rules: Struct) -> int:
-    """0, 1 or 2, where three of a kind scores nothing special, 30 or 30.5."""
-    return max(0, rules.three_of_a_kind - _HALF_WAY_TRIPLE + 1)
-
-
-@rule
 def turn_flag(start: int) -> int:
     """A bit for the action that began a turn: draw, take, knock or pass."""
     return bit(TURN_STARTS - 1 if start == PASS else start - DRAW_STOCK)
@@ -106,7 +117,7 @@ def turns_begun(public: Struct) -> int:
 
 
 @rule
-def score_from_totals(rules: Struct, cards: int, totals: int) -> int:
+def _score(rules: Struct, cards: int, totals: int) -> int:
     """`hand_score`, given the cards' totals by suit."""
     score = highest_byte(totals) * HALVES_PER_POINT
     if rules.three_of_a_kind or rules.straight_flush:
@@ -120,25 +131,25 @@ def _encode_hand(view: SeatView, out: Array) -> None:
     public, rules, hand, totals = view.public, view.public.rules, view.hand, totals_by_suit(view.hand)
     write_bits(out, AT.hand, NUM_CARDS, hand)
     write_bits(out, AT.score_without, NUM_CARDS, 0)
-    top, top_total = AS_SET[public.top], AS_TOTALS[public.top]
+    top, top_total = _AS_SET[public.top], _AS_TOTALS[public.top]
     score = with_top = 0
     rest = hand
     for _ in range(HAND_SIZE + 1 if hand else 0):
         card = lowest_bit(rest)
-        others, others_totals = hand & ~bit(card), totals - AS_TOTALS[card]
-        left = score_from_totals(rules, others, others_totals)
+        others, others_totals = hand & ~bit(card), totals - _AS_TOTALS[card]
+        left = _score(rules, others, others_totals)
         write_count(out, AT.score_without + card, left, UNIT.score_without)
         score = max(score, left * (card != public.just_taken))
-        with_top = max(with_top, score_from_totals(rules, others | top, others_totals + top_total))
+        with_top = max(with_top, _score(rules, others | top, others_totals + top_total))
         rest = without_lowest(rest) | rest * (count_bits(rest) == 1)  # the last of three comes twice
     three_held = count_bits(hand) == HAND_SIZE
-    score = max(score, score_from_totals(rules, hand, totals) * three_held)
+    score = max(score, _score(rules, hand, totals) * three_held)
     with_top *= three_held & (top != 0)
     counts = 0
     for suit in range(NUM_SUITS):
         counts |= count_bits(ranks_in(hand, suit)) << 8 * suit
-    write_quarters(out, AT.suit_totals, totals, UNIT.suit_totals)
-    write_quarters(out, AT.suit_counts, counts, UNIT.suit_counts)
+    write_by_suit(out, AT.suit_totals, totals, _DECK_ORDER, UNIT.suit_totals)
+    write_by_suit(out, AT.suit_counts, counts, _DECK_ORDER, UNIT.suit_counts)
     write_count(out, AT.score, score, UNIT.score)
     write_count(out, AT.score_with_top, with_top, UNIT.score_with_top)
     write_bits(out, AT.score_steps, SCORE_STEPS, score_steps(score))
@@ -165,7 +176,9 @@ def _encode_table(public: Struct, out: Array) -> None:
 def _encode_rules(rules: Struct, out: Array) -> None:
     write_flag(out, AT.match, rules.match)
     write_flag(out, AT.pays_win, rules.pays_win)
-    write_count(out, AT.three_of_a_kind, triple_level(rules), UNIT.three_of_a_kind)
+    write_count(
+        out, AT.three_of_a_kind, max(0, rules.three_of_a_kind - _HALF_WAY_TRIPLE + 1), UNIT.three_of_a_kind
+    )
     write_flag(out, AT.straight_flush, rules.straight_flush)
     write_count(out, AT.min_knock, rules.min_knock, UNIT.min_knock)
     write_fraction(out, AT.knock_penalty, _PENALTIES[rules.knock_penalty], _PENALTY_FROM_END)
@@ -198,9 +211,9 @@ def _encode_seat(view: SeatView, seat: int, place: int, finished: int, out: Arra
 def _encode_memory(known: Struct, out: Array) -> None:
     took, threw, passed = known.took, known.threw, known.passed
     write_levels(out, SEAT_AT.cards, NUM_CARDS, (took, threw, passed), _CARD_LEVELS, SEAT_UNIT.cards)
-    write_quarters(out, SEAT_AT.took_totals, totals_by_suit(took), SEAT_UNIT.took_totals)
-    write_quarters(out, SEAT_AT.threw_best, bests_by_suit(threw), SEAT_UNIT.threw_best)
-    write_quarters(out, SEAT_AT.passed_best, bests_by_suit(passed), SEAT_UNIT.passed_best)
+    write_by_suit(out, SEAT_AT.took_totals, totals_by_suit(took), _DECK_ORDER, SEAT_UNIT.took_totals)
+    write_by_suit(out, SEAT_AT.threw_best, bests_by_suit(threw), _DECK_ORDER, SEAT_UNIT.threw_best)
+    write_by_suit(out, SEAT_AT.passed_best, bests_by_suit(passed), _DECK_ORDER, SEAT_UNIT.passed_best)
     write_count(out, SEAT_AT.draws, min(as_int(known.draws), COUNT_SCALE), SEAT_UNIT.draws)
     write_count(out, SEAT_AT.takes, min(as_int(known.takes), COUNT_SCALE), SEAT_UNIT.takes)
     write_flag(out, SEAT_AT.took_last, known.took_last)

@@ -1,18 +1,118 @@
-"""How an episode and a hand begin, and what the seat to move may do."""
+"""The stock, how an episode and a hand begin, and what the seat to move may do.
+
+Each table has its own counter-based random numbers, and its stock is shuffled one card at a time as it is
+drawn. The nth card of a hand depends only on the episode, the hand's number and n, so that duplicate games
+get the same cards however they are played.
+"""
+
+import numpy as np
 
 from ..arrays import Array
-from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, PASS, TAKE_DISCARD, THROW_DOWN
-from .chance import DEALER_COUNTER, draw_card, gather_deck, random_below, random_word, stack_card
+from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, NUM_CARDS, PASS, TAKE_DISCARD, THROW_DOWN
 from .jit import rule, shared_rule
-from .jit.intrinsics import as_int, count_bits
+from .jit.intrinsics import as_int, count_bits, lowest_bit
 from .past import forget
-from .scoring import hand_score, suit_score
-from .sets import bit, has, next_member
+from .sets import ALL_CARDS, bit, hand_score, has, next_member, suit_score, without_lowest
 from .state import DISCARDING, DRAWING, NO_CARD, NOBODY, SHOWING, THIRTY_ONE, THROWING, Struct
+
+# The constants of SplitMix64.
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
+_FRACTION_BITS = 53
+
+# Counters under an episode's key. Hands count up from 0.
+DEALER_COUNTER = -1
+AGENTS_COUNTER = -2
+RIVALS_COUNTER = -3
+_BRANCH_COUNTER = -4
 
 ONLY_PASS = 1 << PASS
 _THROW_DOWN_OR_PASS = 1 << THROW_DOWN | ONLY_PASS
 _MAY_DRAW, _MAY_TAKE, _MAY_KNOCK = 1 << DRAW_STOCK, 1 << TAKE_DISCARD, 1 << KNOCK
+
+
+@rule
+def random_word(key: np.uint64, counter: int) -> np.uint64:
+    word = key + np.uint64(counter + 1) * _STRIDE
+    word = (word ^ (word >> np.uint64(30))) * _FIRST_FACTOR
+    word = (word ^ (word >> np.uint64(27))) * _SECOND_FACTOR
+    return word ^ (word >> np.uint64(31))
+
+
+@rule
+def random_fraction(key: np.uint64, counter: int) -> float:
+    return float(np.int64(random_word(key, counter) >> np.uint64(64 - _FRACTION_BITS))) * 2.0**-_FRACTION_BITS
+
+
+@rule
+def random_below(key: np.uint64, counter: int, limit: int) -> int:
+    return int(random_fraction(key, counter) * limit)
+
+
+@rule
+def agent_chance(table: Struct) -> float:
+    """A number in [0, 1) for the agent that is to move, unrelated to the cards."""
+    return random_fraction(random_word(table.episode_key, AGENTS_COUNTER), as_int(table.steps))
+
+
+@rule
+def refill_stock(table: Struct, cards: int) -> None:
+    size = 0
+    while cards:
+        table.stock[size] = lowest_bit(cards)
+        cards = without_lowest(cards)
+        size += 1
+    table.public.stock_size = size
+    table.stacked = 0
+
+
+@rule
+def gather_deck(table: Struct) -> None:
+    if table.public.rules.deck == ALL_CARDS:  # the same as below, and much faster
+        for card in range(NUM_CARDS):
+            table.stock[card] = card
+        table.public.stock_size = NUM_CARDS
+        table.stacked = 0
+    else:
+        refill_stock(table, table.public.rules.deck)
+    table.cards_drawn = 0
+    table.hand_key = random_word(table.episode_key, as_int(table.public.hands))
+
+
+@rule
+def branch(table: Struct, seed: np.uint64) -> None:
+    """Give a table new chance from here on. Its old chance goes in too, so that no seed brings that back."""
+    key = random_word(table.episode_key, as_int(_BRANCH_COUNTER)) ^ random_word(seed, as_int(table.row))
+    table.stream, table.episodes = random_word(key, as_int(0)), 1
+    table.episode_key = random_word(table.stream, as_int(0))
+    table.hand_key = random_word(table.episode_key, as_int(table.public.hands))
+    table.stacked = 0
+
+
+@rule
+def stack_card(table: Struct, card: int) -> None:
+    """Hand chance in: this card of the stock comes next, after any that are already stacked."""
+    target = table.public.stock_size - 1 - table.stacked
+    for place in range(target):
+        if table.stock[place] == card:
+            table.stock[place] = table.stock[target]
+            table.stock[target] = card
+    table.stacked += 1
+
+
+@shared_rule
+def draw_card(table: Struct) -> int:
+    place = last = table.public.stock_size - 1
+    if table.stacked:
+        table.stacked -= 1
+    else:
+        place = random_below(table.hand_key, as_int(table.cards_drawn), last + 1)
+    card = as_int(table.stock[place])
+    table.stock[place] = table.stock[last]
+    table.public.stock_size = last
+    table.cards_drawn += 1
+    return card
 
 
 @rule

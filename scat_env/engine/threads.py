@@ -9,8 +9,16 @@ helper that is late or asleep holds nobody up.
 from ..arrays import Array
 from .batch import Arrays, Batch, advance
 from .jit import kernel, rule, shared_rule
-from .jit.intrinsics import as_int
-from .jit.memory import atomic_add, atomic_or, atomic_read, atomic_swap, get_value, pause, put_value
+from .jit.intrinsics import (
+    as_int,
+    atomic_add,
+    atomic_or,
+    atomic_read,
+    atomic_swap,
+    get_value,
+    pause,
+    put_value,
+)
 
 # The board is an array of words. Those that change often lie on cache lines of their own.
 _LINE = 16

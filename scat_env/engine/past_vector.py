@@ -18,14 +18,13 @@ from ..observation import (
     TURN_STARTS,
 )
 from ..rules import MAX_PLAYERS
-from .encoding import card_flags, places_and_units, score_steps, turn_flag
+from .card_vector import card_flags, places_and_units, score_steps, turn_flag
 from .jit import rule, shared_rule
-from .jit.intrinsics import as_int, count_bits, highest_byte, write_bits
-from .jit.memory import stack_array
+from .jit.intrinsics import as_int, count_bits, stack_array
+from .jit.vectors import highest_byte, write_bits, write_count, write_flag
 from .past import has_past, last_actions_at, past_of, tally_of
 from .sets import ALL_RANKS, bit, card_points, has, next_member, suit_total, totals_by_suit
 from .state import ENDINGS, NO_CARD, THIRTY_ONE, SeatView, Struct
-from .writing import write_count, write_flag
 
 PAST_AT, _UNIT = places_and_units(LAST_HAND.past_seat, LAST_HAND.past)
 PAST_SEAT_SIZE = LAST_HAND.past_size(1) - LAST_HAND.past_size(0)
