@@ -116,13 +116,13 @@ class Algorithm:
             return None
         return self.baseline.tuned.get(task.track, Tuned()).trials
 
-    def fingerprint(self, *context: object) -> str:
+    def fingerprint(self, network_class: str) -> str:
         """The same only for the same code and settings, wherever the files lie."""
         config = self.config.model_dump(mode="json", exclude={"device"})
         config["algorithm"] = self.config.algorithm.rpartition(":")[2]
         suites_own = self.baseline and self.baseline.model_dump(exclude={"space"})
         given = sorted(map(self.source.key, self.source.settings))  # these win over what the class sets
-        parts = [config, given, self.digest, suites_own, context]
+        parts = [config, given, self.digest, suites_own, network_class]
         return _short_digest(json.dumps(parts, sort_keys=True).encode())
 
     def config_for(self, task: Task, network_class: str, steps: int, seed: int) -> Config:
@@ -181,7 +181,7 @@ class Algorithm:
         if network_class != PLAIN:
             return _BASELINES_OPEN_NETWORK if self.baseline else {}
         own = self.config.network
-        layout = layout_for(task.memory, getattr(own, "encoding", "cards"))
+        layout = layout_for(task.memory, own.encoding)
         sizes = [layout.size(task.rules.num_players), *[own.width] * (own.depth + 1), layout.num_actions]
         weights = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))
         return {} if own.kind == "mlp" and weights <= MOST_PLAIN_WEIGHTS and not self.baseline else _USUAL_MLP

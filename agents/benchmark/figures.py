@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 class _OfEntry(Model):
     algorithm: str
-    network_class: NetworkClass = Field(alias="class")
+    network_class: NetworkClass = Field(validation_alias="class", serialization_alias="class")
     published: bool = False
 
     @property

@@ -1,7 +1,8 @@
 """A sweep's results, the files that hold them, and the scoreboard of several such files."""
 
 import json
-from collections import defaultdict
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -87,7 +88,7 @@ class Results(Comparison):
         """Write the report's files into `folder`."""
         charts = _charts(self, ("svg", "pdf"))
         blocks = [*self._failure_notes(), *_blocks(self, charts), Note(f"Made by: {self.command}", "help")]
-        curves = [
+        curves: list[list[Cell]] = [
             [curve.algorithm, curve.network_class, curve.published, curve.task, point.steps, point.estimate]
             for curve in self.curves
             for point in curve.points
@@ -192,23 +193,23 @@ def _merged(submitted: dict[Path, list[Run]]) -> list[Run]:
     Those from a file that has no fingerprints share a row with no other file's. Where a name stands for
     several algorithms, each has the path of its first file added.
     """
-    homes: dict[str, dict[str, Path]] = defaultdict(dict)  # by name, then by fingerprint
-    marked = [
-        (run, mark, homes[run.algorithm].setdefault(mark, path))
-        for path, runs in submitted.items()
-        for unmarked in [digest(runs)]
-        for run in runs
-        for mark in [run.fingerprint or unmarked]
-    ]
-    owners: dict[tuple[str, str], str] = {}  # by a row's name and class, the fingerprint
+    entries: dict[tuple[str, str, str], tuple[Path, list[Run]]] = {}  # by name, class and fingerprint
+    for path, runs in submitted.items():
+        of_the_file = digest(runs)
+        for run in runs:
+            key = run.algorithm, run.network_class, run.fingerprint or of_the_file
+            entries.setdefault(key, (path, []))[1].append(run)
+    namesakes = Counter(key[:2] for key in entries)
+    labels: set[tuple[str, str]] = set()
     kept: dict[object, Run] = {}
-    for run, mark, home in marked:
-        name = run.algorithm if len(homes[run.algorithm]) == 1 else printable(f"{run.algorithm} ({home})")
-        run = run.model_copy(update={"algorithm": name})
-        if owners.setdefault((name, run.network_class), mark) != mark:
-            raise ValueError(f"two different algorithms are called {name}; rename one")
-        if abs(kept.setdefault(run.key, run).value - run.value) > 1e-6:
-            raise ValueError(f"there are two different results for {run.title}; leave one file out")
+    for (name, network_class, _), (path, runs) in entries.items():
+        label = name if namesakes[name, network_class] == 1 else printable(f"{name} ({path})")
+        if (label, network_class) in labels:
+            raise ValueError(f"two different algorithms are called {label}; rename one")
+        labels.add((label, network_class))
+        for run in (each.model_copy(update={"algorithm": label}) for each in runs):
+            if not math.isclose(kept.setdefault(run.key, run).value, run.value, abs_tol=1e-6):
+                raise ValueError(f"there are two different results for {run.title}; leave one file out")
     return list(kept.values())
 
 
@@ -276,9 +277,11 @@ def _parts_of(figure: Figure) -> Iterator[tuple[str, dict[str, Cell]]]:
             yield "gap_closed", {"value": own.gap_closed(name), "against": against}
             for hand, value in enumerate(own.by_hand[name], 1):
                 yield "by_hand", {"value": value, "against": against, "hand": hand}
-        yield from (("member", {"value": value, "against": name}) for name, value in own.members.items())
+        for name, value in own.members.items():
+            yield "member", {"value": value, "against": name}
         return
     yield "exploitability" if TASKS[figure.task].exact else "mean_reward", {"value": figure.estimate}
     if figure.score:
         yield "score", {"value": figure.score}
-    yield from (("mean_reward", {"value": each, "against": name}) for name, each in figure.against.items())
+    for name, reward in figure.against.items():
+        yield "mean_reward", {"value": reward, "against": name}

@@ -64,11 +64,11 @@ class Record(Measurement):
         outside_steps: Those taken on any other env, which no budget holds.
         used: Which of `states()` and branching the training used.
         curve: The figure as training went on. The last point is `value`.
-        cpu_seconds: Spent on training.
+        cpu_seconds: Spent on training, and by a worker's first run on loading code too.
         sha256: Of the exported weights, if there are any.
     """
 
-    network_class: NetworkClass = Field(alias="class")
+    network_class: NetworkClass = Field(validation_alias="class", serialization_alias="class")
     steps: Whole
     outside_steps: Whole = 0
     used: list[Aid] = []

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from scat_env.checks import one_of, whole_number
 
@@ -121,16 +122,12 @@ def run_benchmark(
     folder = Path("runs", usual) if out is None else Path(out).expanduser()
     command = _command(plan, _listed(agents), seed, with_baselines, device)
 
-    def watch_or_raise(over: int, total: int, job: Job | None, failure: Failure | None) -> None:
-        watch(over, total, job, failure)
-        if job and failure and not keep_going:
-            raise_failure(job, failure)
-
+    watch = watch if keep_going else raising_failures(watch)
     outcomes: Outcomes = {}
     with claimed(folder, _kind_of(folder)):
         try:
             jobs = [run.job for run in plan.runs]
-            run_jobs(jobs, folder, backend, watch_or_raise, into=outcomes, revise=up_to_date)
+            run_jobs(jobs, folder, backend, watch, into=outcomes, revise=up_to_date)
         finally:
             if outcomes or not plan.runs:
                 with deferred_interrupt():
@@ -144,16 +141,22 @@ def run_benchmark(
     return results
 
 
-def raise_failure(job: Job, failure: Failure) -> None:
-    """Raise the job's own error, or one that tells of it if it ran in another process."""
-    if isinstance(failure.error, Exception):
-        raise failure.error
-    error = ValueError(f"{job.title}: {failure.message}")
-    error.add_note(failure.details)
-    raise error
+def raising_failures(watch: Watcher) -> Watcher:
+    """`watch`, and then a failed job's own error, or one that tells of it if it ran in another process."""
+
+    def watch_and_raise(over: int, total: int, job: Job | None, failure: Failure | None) -> None:
+        watch(over, total, job, failure)
+        if failure and isinstance(failure.error, Exception):
+            raise failure.error
+        if job and failure:
+            error = ValueError(f"{job.title}: {failure.message}")
+            error.add_note(failure.details)
+            raise error
+
+    return watch_and_raise
 
 
-def _listed(given: object) -> list:  # type: ignore[type-arg]
+def _listed(given: object) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
@@ -186,7 +189,7 @@ def _results(plan: Plan, outcomes: Outcomes, shown: list[Run] | None) -> Results
     notes = [*comparison.notes, *dict.fromkeys(_notes(plan, runs, shown, unfinished))]
     versions = sorted({entry for run in runs for entry in run.versions.items()})
     return Results(
-        **vars(comparison) | {"notes": notes, "skipped": list(dict.fromkeys(skipped))},
+        **vars(comparison.model_copy(update={"notes": notes, "skipped": list(dict.fromkeys(skipped))})),
         seeds=list(plan.seeds),
         algorithms=[algorithm.name for algorithm in plan.algorithms],
         versions={name: [own for library, own in versions if library == name] for name, _ in versions},
@@ -202,9 +205,7 @@ def _run(plan: Plan, planned: PlannedRun, record: JsonObject) -> Run:
     known: JsonObject = {"algorithm": who.name, "task": task.name, "seed": planned.seed}
     known["weights"] = record.get("sha256") and f"{planned.job.place}/{WEIGHTS_FILE}"
     if isinstance(who, Algorithm):
-        fingerprint = who.fingerprint(
-            plan.network_class, plan.series == QUICK_SERIES and task.track == ADAPTATION
-        )
+        fingerprint = who.fingerprint(plan.network_class)
         known |= {"budget": plan.steps, "trials": who.trials(task), "fingerprint": fingerprint}
     else:
         known |= {"class": AGENT, "budget": 0, "steps": 0}

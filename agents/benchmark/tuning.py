@@ -17,13 +17,13 @@ from ..registry import parse_settings
 from ..reports.table import Cell, Column, Estimate, Table
 from ..utils.files import write_atomically
 from ..utils.interrupts import deferred_interrupt
-from ..utils.jobs import Backend, Failure, Job, JsonObject, Outcomes, Output, Watcher, claimed, run_jobs
+from ..utils.jobs import Backend, Job, JsonObject, Outcomes, Output, Watcher, claimed, run_jobs
 from . import statistics
 from .algorithms import Algorithm, Settings
 from .plan import FEWEST_STEPS, Plan, up_to_date
 from .runs import Record
 from .suite import Model, Task, budget_text
-from .sweep import raise_failure
+from .sweep import raising_failures
 
 STUDY_FILE, STUDY_FORMAT = "tuning.json", 1
 TRIALS, FINAL_SEEDS = 24, 3
@@ -131,6 +131,7 @@ class Tuner:
         """Run what the folder lacks. However it ends, the study so far is written there and shown."""
         if not backend.ray:
             device_named(self._algorithm.config.device)
+        watch = raising_failures(watch)  # a lost worker is no result, and must not decide the trials to come
         play, ended = functools.partial(self._play, folder=folder, backend=backend, watch=watch), False
         with claimed(folder, "tuning"):
             try:
@@ -174,18 +175,11 @@ class Tuner:
     def _play(
         self, trials: Sequence[Trial], place: int, folder: Path, backend: Backend, watch: Watcher
     ) -> None:
-        def watch_or_raise(over: int, total: int, job: Job | None, failure: Failure | None) -> None:
-            watch(over, total, job, failure)
-            if (
-                job and failure
-            ):  # it may be the machine's doing, and the trials to come must not depend on that
-                raise_failure(job, failure)
-
         jobs = {trial.number: self._jobs(trial, place) for trial in trials}
         outcomes: Outcomes = {}
         try:
             everything = [job for own in jobs.values() for job in own]
-            run_jobs(everything, folder, backend, watch_or_raise, into=outcomes, revise=up_to_date)
+            run_jobs(everything, folder, backend, watch, into=outcomes, revise=up_to_date)
         finally:
             for number, own in jobs.items():
                 records = [record for job in own if isinstance(record := outcomes.get(job.place), dict)]
@@ -289,15 +283,9 @@ def _distribution(key: str, text: str, untuned: object) -> Any:
             if len(choices) < 2 or re.search(r"\.\.|[\[({]", text):
                 raise ValueError("give LOW..HIGH, log:LOW..HIGH, or choices such as 32,64,128")
             return distributions.CategoricalDistribution(choices)
-        if not re.search("[.eE]", ends[2] + ends[3]) and isinstance(untuned, int | None):
-            return distributions.IntDistribution(int(ends[2]), int(ends[3]), log=bool(ends[1]))
         low, high = float(ends[2]), float(ends[3])
-        if (
-            isinstance(untuned, int)
-            and low.is_integer()
-            and high.is_integer()
-            and "." not in ends[2] + ends[3]
-        ):
+        whole = low.is_integer() and high.is_integer() and "." not in ends[2] + ends[3]
+        if whole and isinstance(untuned, int | None):
             return distributions.IntDistribution(int(low), int(high), log=bool(ends[1]))
         return distributions.FloatDistribution(low, high, log=bool(ends[1]))
     except ValueError as error:

@@ -23,7 +23,7 @@ from ..utils.files import require_format
 from ..utils.jobs import JsonObject, Output
 from . import adaptation
 from .algorithms import file_digest
-from .runs import Measurement, Point, Record
+from .runs import Aid, Measurement, Point, Record
 from .suite import ADAPTATION, AGENT, MOST_PLAIN_WEIGHTS, OPEN, PLAIN, SUITE, TASKS, Task
 
 if TYPE_CHECKING:
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 
 WEIGHTS_FILE = "weights.safetensors"
 _CURVE_SHARE = 20  # a point of the curve has this many times fewer games
-
-_warmed_up: set[str] = set()  # the algorithms that this process has run
 
 
 def measure(agent: object, task: Task, seed: int, games: int, purpose: str = "evaluation") -> Measurement:
@@ -81,36 +79,35 @@ def train_and_measure(
     folder.mkdir()
     watcher = _Watcher(task, config, 1 if tuning else task.curve_points, plain_asked)
     try:
-        _warm_up(config, code, scratch / "warm-up")
-        run = Run(config, folder, watch=watcher.count_time, measure=watcher.measure, code=code)
+        run = Run(config, folder, measure=watcher.measure, code=code)
         describe_run(folder, config)
+        start = time.process_time()
         run.learn()
     except SelfPlayRequired:
         return Output({"skipped": "it plays every seat, and this track has fixed rivals"})
+    cpu_seconds = time.process_time() - start - watcher.cpu_seconds
     agent, summary = _as_scored(run.agent(), task), run.summary()
     weights, not_plain = _exported(agent, task)
     # Where there are weights, it is they that are scored, so that anyone can get the same figure from them.
     agent, sha256 = _reloaded(weights, folder) if weights else (agent, None)
     found = measure(agent, task, config.seed, games, "tuning" if tuning else "evaluation")
+    aids: dict[Aid, bool] = {"branching": summary.used_branching, "states": summary.used_states}
+    notes = [f"it is in the open class, as {not_plain}"] if plain_asked and not_plain else []
     earlier = [point for point in watcher.points if point.steps < summary.steps]
     record = Record(
         **vars(found),
         network_class=PLAIN if plain_asked and not not_plain else OPEN,
         steps=summary.steps,
         outside_steps=summary.outside_steps,
-        used=[*["branching"] * summary.used_branching, *["states"] * summary.used_states],
+        used=[aid for aid, used in aids.items() if used],
         curve=[*earlier, Point(steps=summary.steps, value=found.value)],
-        cpu_seconds=round(watcher.cpu_seconds, 2),
+        cpu_seconds=round(cpu_seconds, 2),
         sha256=sha256,
-        notes=[*summary.notes, *([_open_class_note(not_plain)] if plain_asked and not_plain else [])],
+        notes=[*summary.notes, *notes],
         versions=library_versions(),
     )
-    kept = [
-        folder / CONFIG_FILE,
-        folder / FINAL_MODEL,
-        *folder.glob(WEIGHTS_FILE),
-        *folder.glob("tensorboard/*"),
-    ]
+    patterns = (CONFIG_FILE, FINAL_MODEL, WEIGHTS_FILE, "tensorboard/*")
+    kept = (file for pattern in patterns for file in folder.glob(pattern))
     files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in kept}
     return Output(record.model_dump(mode="json"), files)
 
@@ -160,50 +157,27 @@ def _reloaded(weights: Weights | MixedWeights, folder: Path) -> tuple[object, st
     return load(file), hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _open_class_note(reason: str) -> str:
-    return f"it is in the open class, and not the plain one: {reason}"
-
-
-def _warm_up(config: Config, code: Callable[..., Any] | None, folder: Path) -> None:
-    """One update that is thrown away, or the first run's time would include loading and compiling."""
-    from ..training.run import Run
-
-    # A user's code is called once for each run, as it may do more than train.
-    if code is None and config.algorithm in BUILT_IN and config.algorithm not in _warmed_up:
-        folder.mkdir()
-        Run(config, folder, watch=lambda progress: progress.steps == 0, measure=lambda *_: None).learn()
-        _warmed_up.add(config.algorithm)
-
-
 class _Watcher:
-    """Follows a run: its CPU time, its curve, and whether its first agent is plain."""
+    """Measures a run's curve, and warns if its first agent is not plain."""
 
     def __init__(self, task: Task, config: Config, shares: int, plain_asked: bool) -> None:
         self.points: list[Point] = []
-        self.cpu_seconds = 0.0
+        self.cpu_seconds = 0.0  # spent on measuring
         self._task, self._config, self._shares, self._plain_asked = task, config, shares, plain_asked
         self._share, self._reported = 0, False
         self._newest: curve.Point | None = None
-        self._clocks: tuple[float, float, float] | None = None
-
-    def count_time(self, progress: "Progress") -> bool:
-        """Between two calls, training and measuring share the CPU time as they share the wall time."""
-        now = time.process_time(), time.perf_counter(), progress.seconds
-        if self._clocks:
-            cpu, wall, training = (after - before for after, before in zip(now, self._clocks, strict=True))
-            self.cpu_seconds += cpu * min(training / wall, 1)
-        self._clocks = now
-        return True
 
     def measure(self, agent: object, progress: "Progress") -> curve.Point | None:
         """Adds to the curve once in each equal share of the budget but the last. Returns the newest point.
 
         A user's first report is measured too, so that `report` always has figures to return.
         """
-        task, config, first = self._task, self._config, not self._reported
+        task, config, first, start = self._task, self._config, not self._reported, time.process_time()
         self._reported, share = True, progress.steps // (config.steps // self._shares)
         if first and self._plain_asked and (reason := _exported(agent, task)[1]):
-            warnings.warn(f"{config.algorithm} on {task.name}: {_open_class_note(reason)}", stacklevel=1)
+            warnings.warn(
+                f"{config.algorithm} will be in the open class on {task.name}, as {reason}", stacklevel=1
+            )
         due = self._share < share < self._shares
         awaited = first and config.algorithm not in BUILT_IN and task.track != ADAPTATION
         if due or awaited:
@@ -215,4 +189,5 @@ class _Watcher:
         if due:
             self.points.append(Point(steps=progress.steps, value=found.value))
             self._share = share
+        self.cpu_seconds += time.process_time() - start
         return self._newest

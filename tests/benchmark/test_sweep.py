@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from scat_agents import load, run_benchmark
+from scat_agents.benchmark import runs
 from scat_agents.benchmark.suite import TASKS, Task
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
@@ -36,17 +37,18 @@ def spend(task, steps, each_step=lambda: None):
     while task.steps_taken < steps:
         turns = tables.step(turns.masks.argmax(axis=1))
         each_step()
-    return tables, turns.observations.shape[1]
+    return tables
 
-def train(task, steps, seed, report, width: int = 16):
-    _, size = spend(task, 32)
-    network = nn.Sequential(nn.Linear(size, width), nn.Tanh(), nn.Linear(width, 57))
-    agent = PolicyAgent(lambda seen: network(as_tensor(seen)), memory=task.memory)
+def train(task, steps, seed, report, width: int = 16, encoding: str = "cards"):
+    size = task.all_seats(1, encoding=encoding).reset().observations.shape[1]
+    spend(task, 32)
+    network = nn.Sequential(nn.Linear(size, width), nn.Tanh(), nn.Linear(width, 57 if encoding == "cards" else 9))
+    agent = PolicyAgent(lambda seen: network(as_tensor(seen)), memory=task.memory, encoding=encoding)
     spend(task, steps, lambda: task.log({"my_figure": report(agent).exploitability}))
     return agent
 
 def bot(task, steps, seed, report, name: str = "greedy", fault: str = ""):
-    tables, _ = spend(task, 0 if fault == "idle" else steps)
+    tables = spend(task, 0 if fault == "idle" else steps)
     if fault == "own env":
         own = AllSeatsEnv(4, rules=task.rules)
         own.step(own.reset().masks.argmax(axis=1))
@@ -83,6 +85,13 @@ def fill(folder):
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fill(tmp_path)
+
+
+@pytest.fixture
+def nothing_published(tmp_path, monkeypatch):
+    """Their charts take seconds to draw."""
+    monkeypatch.setattr(runs, "PUBLISHED_FILE", tmp_path / "published.json")
+    runs.PUBLISHED_FILE.write_text('{"runs": []}')
 
 
 @pytest.fixture(scope="module")
@@ -123,6 +132,12 @@ def test_a_network_that_is_not_plain_is_told_why_at_its_first_report():
     assert scat("verify out") == 0
 
 
+def test_an_mlp_on_the_sorted_vector_is_plain_and_verifies():
+    specs = ["mine.py:train:encoding=sorted", "mine.toml:network.encoding=sorted"]
+    results = run_benchmark(specs, "out", **TINY | {"steps": 256})
+    assert [run.network_class for run in results.runs] == ["plain"] * 2 and scat("verify out") == 0
+
+
 def test_each_variant_and_each_namesake_has_its_own_row():
     os.mkdir("other")
     Path("other/mine.py").write_text(MINE.replace('"greedy", fault', '"random", fault'))
@@ -135,6 +150,7 @@ def test_each_variant_and_each_namesake_has_its_own_row():
     assert rows == {row: pytest.approx(exploitability(name, "tiny")) for row, name in played.items()}
 
 
+@pytest.mark.usefixtures("nothing_published")
 def test_the_scoreboard_joins_runs_only_of_the_same_code_and_settings():
     for seed, (who, text) in enumerate({"a": MINE, "copy": MINE, "b": MINE + "# changed"}.items()):
         os.mkdir(who)
@@ -147,6 +163,7 @@ def test_the_scoreboard_joins_runs_only_of_the_same_code_and_settings():
     assert ">2</td>" in rows[0] and ">1</td>" in rows[1]
 
 
+@pytest.mark.usefixtures("nothing_published")
 @pytest.mark.parametrize(("fault", "words"), [("own env", "not its task's"), ("idle", "took no step")])
 def test_training_that_the_budget_does_not_count_is_not_ranked_and_does_not_verify(fault, words, capsys):
     results = run_benchmark([f"mine.py:bot:name=nash,fault={fault}", "mine.py:bot"], "out", **TINY)

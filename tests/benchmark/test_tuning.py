@@ -46,6 +46,7 @@ def calls():
     return [tuple(map(float, line.split())) for line in Path("calls").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_a_study_halves_its_trials_and_goes_on_to_the_same_ones_after_a_stop(monkeypatch, capsys):
     told, tell = [], optuna.Study.tell
     monkeypatch.setattr(optuna.Study, "tell", lambda *given: told.append(given[1].params) or tell(*given))
