@@ -29,7 +29,7 @@ MINE = """
 import os, signal
 from torch import as_tensor, nn
 from scat_agents import PolicyAgent, load
-from scat_env import AllSeatsEnv
+from scat_env import KNOCK, AllSeatsEnv
 
 def spend(task, steps, each_step=lambda: None):
     tables = task.all_seats(32)
@@ -42,7 +42,8 @@ def spend(task, steps, each_step=lambda: None):
 def train(task, steps, seed, report, width: int = 16, encoding: str = "cards"):
     size = task.all_seats(1, encoding=encoding).reset().observations.shape[1]
     spend(task, 32)
-    network = nn.Sequential(nn.Linear(size, width), nn.Tanh(), nn.Linear(width, 57 if encoding == "cards" else 9))
+    actions = 57 if encoding == "cards" else 9
+    network = nn.Sequential(nn.Linear(size, width), nn.Tanh(), nn.Linear(width, actions))
     agent = PolicyAgent(lambda seen: network(as_tensor(seen)), memory=task.memory, encoding=encoding)
     spend(task, steps, lambda: task.log({"my_figure": report(agent).exploitability}))
     return agent
@@ -60,6 +61,14 @@ def bot(task, steps, seed, report, name: str = "greedy", fault: str = ""):
     if os.environ.get("STOP_AT_SEED") == str(seed):
         signal.raise_signal(int(os.environ["STOP_WITH"]))
     return name
+
+def knocker(task, steps, seed, report):
+    # Its hands are short, so a series is quick.
+    tables = task.make_vec(8)
+    layer = nn.Linear(tables.reset()[0].shape[1], 57)
+    tables.step(tables.action_masks().argmax(axis=1))
+    layer.bias.data[KNOCK] = 10
+    return PolicyAgent(lambda seen: layer(as_tensor(seen)), memory=task.memory)
 
 class Odd(type(load("greedy"))):
     name = "=<b>_$x$"
@@ -270,7 +279,7 @@ def test_published_runs_are_shown_and_not_trained(capsys):
 
 
 def test_the_adaptation_track_has_the_same_files_and_checks(capsys):
-    command = f"benchmark --track Adaptation --quick --algorithms mine.toml {SHORT} --seed 7 --out out"
+    command = f"benchmark --track Adaptation --quick --algorithms mine.py:knocker {SHORT} --seed 7 --out out"
     assert scat(f"{command} --agents mine.py:Odd") == 0
     (odd, run), (_, figure) = (report_in("out")[part] for part in ("runs", "figures"))
     assert odd["mean_return"]["value"] == pytest.approx(np.mean(odd["by_hand"]["test"]))

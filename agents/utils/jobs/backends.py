@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 import traceback
+import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -174,6 +175,7 @@ def _first_to_end(workers: list[_Worker]) -> list[_Worker]:
 def _serve(pipe: Connection, working_folder: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds the job, which tidies up
+    warnings.formatwarning = lambda message, *where, **more: f"warning: {message}\n"
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         while True:
