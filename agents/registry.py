@@ -50,6 +50,8 @@ def _nash(file: str | None = None) -> Any:
 BY_NAME: dict[str, Callable[..., Any] | str] = {
     **scripted.BY_NAME,
     "champion": lambda: load_named("champion"),
+    "master": lambda: load_named("master"),
+    "bluffer": lambda: load_named("bluffer"),
     "grandmaster": lambda: load_named("grandmaster"),
     "adaptive": "scat_agents.zoo.adaptive:AdaptiveAgent",
     "search": "scat_agents.search:SearchAgent",

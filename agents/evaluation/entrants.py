@@ -13,7 +13,7 @@ from ..scripted.base import ScriptedAgent
 from ..utils.jobs import files_digest
 from .players import rename, told_apart
 
-_FROZEN = ("champion", "nash")  # as the scripted agents are
+_FROZEN = ("champion", "master", "bluffer", "nash")  # as the scripted agents are
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ BUILT_IN = {  # each has a packaged config of its name
     "nashpg": "scat_agents.learners.algorithms.nashpg:NashPG",
     "nfsp": "scat_agents.learners.algorithms.nfsp:NFSP",
     "psro": "scat_agents.learners.algorithms.psro:PSRO",
+    "league": "scat_agents.learners.algorithms.league:League",
 }
 # The sections that each of these algorithms always has in its stored config, its hyperparameters first.
 # Any other algorithm takes `[custom]`, and whichever section of hyperparameters is given.

@@ -31,7 +31,7 @@ ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat 
 # A search over a scripted rival's own policy finds tricks against it, which drown the ordinary mistakes.
 STRONG_RIVAL = "champion:temperature=1"
 # A record's names are other people's text, so only these are ever loaded as agents.
-_SHIPPED = (*BY_NAME, "champion", "grandmaster", "nash")
+_SHIPPED = (*BY_NAME, "champion", "master", "grandmaster", "bluffer", "nash")
 # The adviser's own move stands, unless on a part of the budget another leads by so many standard errors.
 _SCREENING, _LEAD = 5, 2.0
 _TREMBLE = 1e-6  # explains a move that the model never makes, and changes no value that is shown
