@@ -1,4 +1,4 @@
-"""Times the JAX engine beside Pgx's Leduc hold'em, on JAX's default device.
+"""Times the JAX engine, in both encodings, beside Pgx's Leduc hold'em. On a CPU it keeps to one core.
 
 Each timed call is `jit(vmap(auto_reset(env.step, env.init)))`, which gives observations and masks.
 Random legal actions and keys are made between the calls, and are not timed.
@@ -8,14 +8,19 @@ import argparse
 import statistics
 import time
 
-import jax
-import jax.numpy as jnp
-import pgx
-from pgx.experimental import auto_reset
+from measuring import Comparison, one_core
+from pages import table
 
-import scat_env.jax
+with one_core():  # importing Pgx starts JAX's threads, which then stay on that core
+    import jax
+    import jax.numpy as jnp
+    import pgx
+    from pgx.experimental import auto_reset
+
+    import scat_env.jax
 
 TABLES = {"cpu": [1_024, 4_096, 16_384], "accelerator": [4_096, 65_536]}
+ENCODINGS = ("sorted", "cards")
 WARM_UP_STEPS, ROUNDS, STEPS_IN_A_ROUND = 20, 9, 10
 
 
@@ -34,50 +39,45 @@ class Batch:
     def __init__(self, env: pgx.Env, tables: int) -> None:
         self.key, self.tables = jax.random.key(0), tables
         self.state = jax.jit(jax.vmap(env.init))(jax.random.split(self.key, tables))
-        self.key, *moves = random_moves(self.key, self.state.legal_action_mask)
-        start = time.perf_counter()
-        self.step = jax.jit(jax.vmap(auto_reset(env.step, env.init))).lower(self.state, *moves).compile()
-        self.compile_seconds = time.perf_counter() - start
+        self.step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
         self.rate(WARM_UP_STEPS)
 
     def rate(self, steps: int) -> float:
-        """Steps a second, all tables together."""
-        seconds = 0.0
+        """Steps a second, all tables together. On a CPU the seconds are its own, without other programs'."""
+        seconds, clock = 0.0, time.process_time if jax.default_backend() == "cpu" else time.perf_counter
         for _ in range(steps):
             self.key, *moves = jax.block_until_ready(random_moves(self.key, self.state.legal_action_mask))
-            start = time.perf_counter()
+            start = clock()
             self.state = jax.block_until_ready(self.step(self.state, *moves))
-            seconds += time.perf_counter() - start
+            seconds += clock() - start
         return steps * self.tables / seconds
 
 
+def measured_row(tables: int, players: int) -> list[str]:
+    envs = [scat_env.jax.make(num_players=players, encoding=encoding) for encoding in ENCODINGS]
+    batches = [Batch(env, tables) for env in (pgx.make("leduc_holdem"), *envs)]
+    rounds = [[batch.rate(STEPS_IN_A_ROUND) for batch in batches] for _ in range(ROUNDS)]
+    leduc, *ours = zip(*rounds, strict=True)
+    row = [f"{tables:,}", f"{statistics.median(leduc):,.0f}"]
+    for encoding, rates in zip(ENCODINGS, ours, strict=True):
+        pair = Comparison.of(encoding, rates, "Leduc", leduc)
+        row.append(f"**{pair.ratio:.2f}** ({pair.lowest_ratio:.2f} to {pair.highest_ratio:.2f})")
+    return row
+
+
 def main() -> None:
-    device = jax.devices()[0]
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = TABLES.get(device.platform, TABLES["accelerator"])
-    parser.add_argument("--tables", type=int, nargs="+", default=usual, help="default: %(default)s")
+    parser.add_argument("--tables", type=int, nargs="+", help=f"default: {TABLES}")
     parser.add_argument("--players", type=int, default=2, choices=range(2, 10), help="at each Scat table")
     options = parser.parse_args()
-    if min(options.tables) < 1:
+    if options.tables and min(options.tables) < 1:
         parser.error("--tables must be at least 1")
-    print(f"{device.device_kind}, jax {jax.__version__}, pgx {pgx.__version__}, {options.players} players\n")
-    print(
-        "| tables | Scat, steps/s | Leduc, steps/s | ratio (range) | Scat's compile |\n|---|---|---|---|---|"
-    )
-    for tables in options.tables:
-        jax.clear_caches()  # so that each compile is timed whole
-        scat = Batch(scat_env.jax.make(num_players=options.players), tables)
-        leduc = Batch(pgx.make("leduc_holdem"), tables)
-        # In turn, so that a busy moment slows both sides of a ratio.
-        rounds = [(scat.rate(STEPS_IN_A_ROUND), leduc.rate(STEPS_IN_A_ROUND)) for _ in range(ROUNDS)]
-        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-        ratios = [mine / peers for mine, peers in rounds]
-        print(
-            f"| {tables:,} | {ours:,.0f} | {theirs:,.0f} "
-            f"| **{statistics.median(ratios):.2f}** ({min(ratios):.2f} to {max(ratios):.2f}) "
-            f"| {scat.compile_seconds:.1f} s |",
-            flush=True,
-        )
+    with one_core():
+        device = jax.devices()[0]
+        print(f"{device.device_kind}, jax {jax.__version__}, pgx {pgx.__version__}\n", flush=True)
+        sizes = options.tables or TABLES.get(device.platform, TABLES["accelerator"])
+        header = ["tables", "Leduc, steps/s", *(f'`"{encoding}"` / Leduc' for encoding in ENCODINGS)]
+        print(table(header, (measured_row(tables, options.players) for tables in sizes)))
 
 
 if __name__ == "__main__":

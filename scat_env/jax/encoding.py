@@ -1,9 +1,9 @@
-"""What a seat may know, as the vectors that `scat_env.observation` lays out, in both encodings.
+"""The observation, as `scat_env.observation` lays it out, and the critic's state, in both encodings.
 
 Pieces are joined as one-byte counts and scaled in a single pass, which is far faster than joining floats.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +11,10 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_PLACES, NUM_RANKS, RANK_POINTS, RANKS
-from ..engine.state import DISCARDING, HALVES_PER_POINT, NO_CARD, NOBODY, OVER, THROWING
+from ..cards import HAND_SIZE, NUM_ACTIONS, NUM_CARDS, NUM_PLACES, NUM_RANKS, NUM_SUITS, RANK_POINTS, RANKS
+from ..engine.state import DISCARDING, HALVES_PER_POINT, NO_CARD, NOBODY, OVER, THIRTY_ONE, THROWING
 from ..observation import (
     COUNT_SCALE,
-    FRACTION,
     LAP_STEPS,
     LIFE_STEPS,
     LIVES_SCALE,
@@ -27,7 +26,6 @@ from ..observation import (
     THREW,
     TOOK,
     Layout,
-    Piece,
 )
 from ..rules import STOCK_OUTS, Rules
 from .cards import (
@@ -49,9 +47,11 @@ from .cards import (
 from .game import Public, Seats, Table, next_seat
 
 # Each piece's whole counts of its unit, by name. A seat's piece has a row for each seat, from the observer's.
-Counts = dict[str, Array]
+Counts = dict[str, Any]
 
-_BYTES = np.arange(0, 32, 8, dtype=np.uint32)  # where each of a word's lies
+_BYTES = np.arange(0, 32, 8, dtype=np.uint32)  # the shift to each byte of a word
+_SCORE_STEPS = HALVES_PER_POINT * (LOWEST_SCORE_STEP + np.arange(SCORE_STEPS))
+_MOST_GAIN = HALVES_PER_POINT * max(RANK_POINTS)
 
 
 class View(NamedTuple):
@@ -63,16 +63,9 @@ class View(NamedTuple):
     legal: Array
 
 
-class Observation(NamedTuple):
-    vector: Array
-    mask: Array
-    cards: Array  # in the sorted encoding, the card in each place
-
-
 def _all_cards(table: Table, seat: Array) -> Array:
-    return jnp.append(
-        pick(table.hands, seat), jnp.where(seat == table.public.to_move, table.picked_up, NO_CARD)
-    )
+    fourth = jnp.where(seat == table.public.to_move, table.picked_up, NO_CARD)
+    return jnp.append(pick(table.hands, seat), fourth)
 
 
 def view_of(table: Table, seat: Array) -> View:
@@ -80,13 +73,13 @@ def view_of(table: Table, seat: Array) -> View:
     return View(table.public, seat, once(cards), table.legal * (seat == table.public.to_move))
 
 
-def _seats_from(rules: Rules, seat: Array) -> Array:
-    seats = seat + np.arange(rules.num_players, dtype=np.int32)
-    return jnp.where(seats < rules.num_players, seats, seats - rules.num_players)
-
-
-def _of_seats(by_seat: Array, seats: Array) -> Array:
-    return jax.vmap(pick, (None, 0))(by_seat, seats)
+def _from_own_side(view: View) -> tuple[Array, Array, Seats]:
+    """The seats from the observer's on, with the lives to lose and the moves of each."""
+    players = len(view.public.lives_to_lose)
+    seats = view.seat + np.arange(players, dtype=np.int32)
+    seats = jnp.where(seats < players, seats, seats - players)
+    by_seat = (view.public.lives_to_lose, view.public.seats)
+    return seats, *jax.tree.map(lambda rows: jax.vmap(pick, (None, 0))(rows, seats), by_seat)
 
 
 def _scores_without_each(rules: Rules, cards: Array, fourth: Array) -> Array:
@@ -102,13 +95,14 @@ def _score_counts(rules: Rules, public: Public, cards: Array) -> Counts:
         "score_without": without * (cards != NO_CARD),
         "score": score,
         "score_with_top": may_take * _scores_without_each(rules, cards, public.top)[:-1].max(),
-        "score_steps": score >= HALVES_PER_POINT * (LOWEST_SCORE_STEP + np.arange(SCORE_STEPS)),
+        "score_steps": score >= _SCORE_STEPS,
+        "score_below": score < _SCORE_STEPS,
     }
 
 
-def _suit_words(rules: Rules, view: View, known: Seats) -> Counts:
+def _suit_words(rules: Rules, view: View) -> Counts:
     """The pieces with a number for each suit, as words of four bytes."""
-    public, held = view.public, once(set_of(view.cards))
+    public, held, (_, _, known) = view.public, once(set_of(view.cards)), _from_own_side(view)
     unseen = fixed_set(rules.deck) & ~(held | only(public.top) | public.buried | sum(public.seats.took))
     words = {
         "suit_totals": by_suit(total_points, held),
@@ -116,6 +110,7 @@ def _suit_words(rules: Rules, view: View, known: Seats) -> Counts:
         "suit_best": by_suit(best_points, held),
         "suit_tens": by_suit(lambda ranks: ranks >> RANKS.index("10"), held),
         "top_suit": _suit_flag(public.top),
+        "top": _suit_flag(public.top) * points_of(public.top).astype(jnp.uint32),
         "unseen_totals": by_suit(total_points, unseen),
         "unseen_best": by_suit(best_points, unseen),
         "took_totals": by_suit(total_points, known.took),
@@ -134,62 +129,58 @@ def _unpacked(words: Tree, order: ArrayLike = _BYTES) -> Tree:
     return jax.tree.map(lambda word: (word[..., None] >> order & 0xFF).astype(jnp.int32), words)
 
 
-def _table_counts(rules: Rules, public: Public, seats: Array, known: Seats) -> Counts:
-    """The other pieces that the encodings share."""
-    players = (public.lives_to_lose > 0).sum()
-    options = {
+def _shared_counts(view: View) -> Counts:
+    """The other pieces that both encodings have."""
+    public, (seats, lives, known) = view.public, _from_own_side(view)
+    return {
+        "top_points": points_of(public.top),
+        "lap_steps": public.turn >= (lives > 0).sum() * (1 + np.arange(LAP_STEPS)),
+        "stock": public.stock_size,
+        "dealer": seats == public.dealer,
+        "knocker": seats == public.knocker,
+        "draws": jnp.minimum(known.draws, COUNT_SCALE),
+        "takes": jnp.minimum(known.takes, COUNT_SCALE),
+        "threw_last": points_of(known.threw_last),
+    }
+
+
+def _cards_counts(rules: Rules, view: View) -> Counts:
+    """The rest of the `"cards"` encoding. A piece that is no count of a unit is a float."""
+    public, (seats, lives, known) = view.public, _from_own_side(view)
+    counts = _unpacked(_suit_words(rules, view)) | _score_counts(rules, public, view.cards)
+    playing, players = public.phase != OVER, (lives > 0).sum()
+    # From the knocker up to the seat to move, going round.
+    had_turn = (seats >= public.knocker) ^ (seats >= public.to_move) ^ (public.knocker > public.to_move)
+    shown = jnp.where(flags(known.threw), round(THREW / PASSED), flags(known.passed))
+    without = zip(view.cards, counts["score_without"], strict=True)
+    # One division, as XLA would turn that by a constant into a product, which rounds otherwise.
+    pennies = jnp.maximum(lives - rules.free_ride, 0)
+    limits = jnp.hstack([rules.max_turns, COUNT_SCALE * players, pennies + LIVES_SCALE])
+    fractions = jnp.hstack([jnp.minimum(public.turn, limits[:2]), pennies]) / limits
+    names = ["turn", "laps", *(f"seat_{place}.pennies" for place in range(len(seats)))]
+    counts |= dict(zip(names, fractions, strict=True))
+    return counts | {
+        "hand": flags(set_of(view.cards)),
+        "score_without": sum(left * (np.arange(NUM_CARDS) == card) for card, left in without),
+        "top_rank": rank_of(public.top) == np.arange(NUM_RANKS),
+        "phase": public.phase == np.arange(PLAYING_PHASES),
+        "knocked": public.knocker != NOBODY,
+        "players": players,
         "match": rules.episode == "match",
         "pays_win": rules.reward == "win",
         "three_of_a_kind": (None, 30, 30.5).index(rules.three_of_a_kind),
         "straight_flush": rules.straight_flush,
         "min_knock": HALVES_PER_POINT * rules.min_knock,
+        "knock_penalty": 1 - 1 / rules.knock_penalty,
         "stand_pat": rules.stand_pat,
         "stock_out": STOCK_OUTS.index(rules.stock_out),
-    }
-    return jax.tree.map(jnp.asarray, options) | {
-        "top_points": points_of(public.top),
-        "knocked": public.knocker != NOBODY,
-        "lap_steps": public.turn >= players * (1 + np.arange(LAP_STEPS)),
-        "stock": public.stock_size,
-        "players": players,
-        "life_steps": _of_seats(public.lives_to_lose, seats)[:, None] > np.arange(LIFE_STEPS),
-        "dealer": seats == public.dealer,
-        "knocker": seats == public.knocker,
-        "draws": jnp.minimum(known.draws, COUNT_SCALE),
-        "takes": jnp.minimum(known.takes, COUNT_SCALE),
-        "took_last": known.took_last,
-        "threw_last": points_of(known.threw_last),
-    }
-
-
-def _cards_counts(rules: Rules, view: View, seats: Array, known: Seats) -> Counts:
-    """The rest of the `"cards"` encoding, with each FRACTION as a float."""
-    public, counts = (
-        view.public,
-        _unpacked(_suit_words(rules, view, known)) | _score_counts(rules, view.public, view.cards),
-    )
-    playing, in_game = public.phase != OVER, public.lives_to_lose > 0
-    lives, laps_limit = _of_seats(public.lives_to_lose, seats), COUNT_SCALE * in_game.sum()
-    pennies = jnp.maximum(lives - rules.free_ride, 0)
-    # From the knocker up to the seat to move, going round.
-    had_turn = (seats >= public.knocker) ^ (seats >= public.to_move) ^ (public.knocker > public.to_move)
-    shown = jnp.where(flags(known.threw), round(THREW / PASSED), flags(known.passed))
-    without = zip(view.cards, counts["score_without"], strict=True)
-    limits = jnp.hstack([rules.max_turns, laps_limit, pennies + LIVES_SCALE])
-    fractions = jnp.hstack([jnp.minimum(public.turn, limits[:2]), pennies]) / limits
-    return counts | {
-        "hand": flags(set_of(view.cards)),
-        "score_without": jnp.asarray(sum(left * (np.arange(NUM_CARDS) == card) for card, left in without)),
-        "top_rank": rank_of(public.top) == np.arange(NUM_RANKS),
-        "phase": public.phase == np.arange(PLAYING_PHASES),
-        "turn": fractions[0],
-        "laps": fractions[1],
-        "knock_penalty": jnp.float32(1 - 1 / rules.knock_penalty),
         "buried": flags(public.buried | ~fixed_set(rules.deck)),
-        "pennies": fractions[2:],
+        "life_steps": lives[:, None] > np.arange(LIFE_STEPS),
+        "pennies": 0 * pennies,
         "to_move": playing & (seats == public.to_move),
-        "plays_next": seats == next_seat(in_game, view.seat),
+        "plays_next": seats == next_seat(public.lives_to_lose > 0, view.seat),
         "finished": playing & (public.knocker != NOBODY) & (lives > 0) & had_turn,
+        "took_last": known.took_last,
         "cards": jnp.where(flags(known.took), round(TOOK / PASSED), shown),
         "action_mask": flags(view.legal, NUM_ACTIONS),
     }
@@ -200,7 +191,7 @@ def _ranks_count(rules: Rules) -> bool:
 
 
 def _packed(numbers: Array) -> Array:
-    return (numbers.astype(jnp.uint32) << _BYTES).sum(dtype=jnp.uint32)
+    return once((numbers.astype(jnp.uint32) << _BYTES).sum(dtype=jnp.uint32))
 
 
 def _places(keys: list[Array]) -> Array:
@@ -223,75 +214,78 @@ def _order(places: Array) -> Array:
     return _unpacked(once(sum(shift << 8 * (places >> shift & 0xFF) for shift in _BYTES))).astype(jnp.uint32)
 
 
-def _sorted(rules: Rules, view: View, words: Counts) -> tuple[Array, Array]:
-    """The order of the suits, and the card in each place, as `engine/sorting.py` has them."""
+def _suit_keys(rules: Rules, view: View, words: Counts) -> list[Array]:
+    """What makes a suit stronger, in the order in which the numba engine's `rank_suits` compares it."""
     by_seat = zip(words["took_totals"], words["threw_best"], words["passed_best"], strict=True)
-    places = _places(
-        [
-            words["suit_totals"],
-            words["suit_best"] << 2 | words["top_suit"] << 1 | _suit_flag(view.public.just_taken),
-            *[words["suit_tens"]] * _ranks_count(rules),
-            words["unseen_totals"],
-            words["unseen_best"],
-            *(word for seat in by_seat for word in seat),
-        ]
-    )
-    cards = view.cards
-    weakness = _unpacked(places, 8 * suit_of(cards).astype(jnp.uint32))
+    return [
+        words["suit_totals"],
+        words["suit_best"] << 2 | words["top_suit"] << 1 | _suit_flag(view.public.just_taken),
+        words["suit_tens"] * _ranks_count(rules),
+        words["unseen_totals"],
+        words["unseen_best"],
+        *(word for seat in by_seat for word in seat),
+    ]
+
+
+def _sorted_cards(cards: Array, suit_places: Array) -> Array:
+    """Four cards from the lowest of the weakest suit, with each ace above its king and NO_CARD last."""
+    weakness = _unpacked(suit_places, 8 * suit_of(cards).astype(jnp.uint32))
     below_ace = NUM_RANKS - rank_of(cards + NUM_RANKS - 1)
-    order = _order(_places([once(_packed((weakness * NUM_RANKS + below_ace) * (cards != NO_CARD)))]))
-    return _order(places), once(_unpacked(once(_packed(cards - NO_CARD)), order) + NO_CARD)
+    order = _order(_places([_packed((weakness * NUM_RANKS + below_ace) * (cards != NO_CARD))]))
+    return once(_unpacked(_packed(cards - NO_CARD), order) + NO_CARD)
 
 
-def _sorted_counts(rules: Rules, view: View, seats: Array, known: Seats) -> Counts:
-    """The rest of the `"sorted"` encoding, and the sorted `cards`."""
-    public, words = view.public, _suit_words(rules, view, known)
-    (order, cards), lives = _sorted(rules, view, words), _of_seats(public.lives_to_lose, seats)
-    counts = _score_counts(rules, public, cards) | _unpacked(words, order)
+def _sorted_counts(rules: Rules, view: View) -> Counts:
+    """The rest of the `"sorted"` encoding, and the `places` of the sorted hand."""
+    public, words, (_, lives, _) = view.public, _suit_words(rules, view), _from_own_side(view)
+    suit_places = _places(_suit_keys(rules, view, words))
+    cards = _sorted_cards(view.cards, suit_places)
+    counts = _score_counts(rules, public, cards) | _unpacked(words, _order(suit_places))
     may_discard = (public.phase == DISCARDING) & (view.seat == public.to_move) & (cards != public.just_taken)
     return counts | {
-        "cards": cards,
+        "places": cards,
         "points": points_of(cards),
         "ranks": (rank_of(cards) + 1) * _ranks_count(rules),
         "top_rank": (rank_of(public.top) + 1) * _ranks_count(rules),
-        "top_gain": jnp.clip(
-            counts["score_with_top"] - counts["score"], 0, HALVES_PER_POINT * max(RANK_POINTS)
-        ),
+        "top_gain": jnp.clip(counts["score_with_top"] - counts["score"], 0, _MOST_GAIN),
+        "laps": jnp.minimum(public.turn // (lives > 0).sum(), COUNT_SCALE),
         "turns_left": jnp.clip(rules.max_turns - public.turn, 0, COUNT_SCALE),
-        "knock_penalty": jnp.int32(SHARE_STEPS * (rules.knock_penalty - 1) // rules.knock_penalty),
         "lives": lax.div(SHARE_STEPS * lives, lives + LIVES_SCALE),
         "action_mask": jnp.append(may_discard, flags(view.legal, NUM_ACTIONS)[NUM_CARDS:]),
     }
 
 
-def _scaled(counts: Array, pieces: tuple[Piece, ...]) -> Array:
-    """Counts times their units. Each unit is in two parts, so that the product is rounded only once."""
-    units = np.repeat([piece.unit for piece in pieces], [piece.size for piece in pieces])
+def _scaled(counts: Array, units: np.ndarray) -> Array:
+    """Each unit is in two parts, so that the product is rounded once, as in the numba engine."""
     coarse = units.astype(np.float16).astype(np.float32)
     return counts * coarse + counts * (units - coarse).astype(np.float32)
 
 
-def encode(rules: Rules, layout: Layout, view: View) -> Observation:
-    """The vector of a view, which equals the numba engine's to the bit, and what its actions mean."""
-    players, seats = rules.num_players, _seats_from(rules, view.seat)
-    known = jax.tree.map(lambda by_seat: _of_seats(by_seat, seats), view.public.seats)
+def encode(rules: Rules, layout: Layout, view: View) -> tuple[Array, Array, Array | None]:
+    """A view's vector and action mask, and in the sorted encoding the card in each place of the hand."""
     own_counts = _sorted_counts if layout.encoding == "sorted" else _cards_counts
-    counts = _table_counts(rules, view.public, seats, known) | own_counts(rules, view, seats, known)
+    counts = jax.tree.map(jnp.asarray, _shared_counts(view) | own_counts(rules, view))
+    common = [counts[piece.name].astype(jnp.uint8) for piece in layout.common]
+    by_seat = jnp.column_stack([counts[piece.name].astype(jnp.uint8) for piece in layout.seat])
+    units = [piece.unit for piece in layout.pieces(rules.num_players) for _ in range(piece.size)]
+    joined = jnp.hstack([*common, by_seat.ravel(), counts["action_mask"]])
+    vector = _scaled(joined, np.append(units, np.ones(layout.num_actions)))
+    for name, where in layout.slices(rules.num_players).items():
+        if name in counts and jnp.issubdtype(counts[name].dtype, jnp.floating):
+            vector += counts[name].astype(jnp.float32) * (np.arange(len(vector)) == where.start)
+    return vector, counts["action_mask"], counts.get("places")
 
-    mask = Piece("action_mask", layout.num_actions, "")
-    as_bytes = {name: count.astype(jnp.uint8) for name, count in counts.items()}
-    by_seat = jnp.column_stack([as_bytes[piece.name] for piece in layout.seat])
-    joined = jnp.hstack(
-        [*(as_bytes[piece.name] for piece in layout.common), by_seat.ravel(), as_bytes[mask.name]]
-    )
-    pieces = (*layout.pieces(players), mask)
-    vector = _scaled(joined, pieces)
-    starts = [place.start for place in layout.slices(players).values()]
-    values = [counts[piece.name] for piece in layout.common]
-    values += [counts[piece.name][place] for place in range(players) for piece in layout.seat]
-    for piece, start, value in zip(pieces, starts, values, strict=False):
-        if piece.unit == FRACTION:
-            vector += value.astype(jnp.float32) * (np.arange(len(vector)) == start)
-    return Observation(
-        vector, counts[mask.name], counts["cards"] if layout.encoding == "sorted" else view.cards
-    )
+
+def encode_state(rules: Rules, layout: Layout, table: Table) -> Array:
+    """Each seat's cards from the seat to move on, the stock's, and the other seats' scores."""
+    view = view_of(table, table.public.to_move)
+    hands = jax.vmap(_all_cards, (None, 0))(table, _from_own_side(view)[0])
+    sets = jnp.vstack([jax.vmap(set_of)(hands), table.stock])
+    planes = flags(sets).reshape(-1, NUM_SUITS, NUM_RANKS)
+    if layout.encoding == "sorted":
+        # Suits that tie in the observation are told apart by these sets, from their kings down.
+        high, low = by_suit(lambda ranks: ranks >> 7, sets), by_suit(lambda ranks: ranks & 0x7F, sets)
+        keys = [*_suit_keys(rules, view, _suit_words(rules, view)), *jnp.column_stack([high, low]).ravel()]
+        planes = planes[:, _order(_places(keys)) // 8]
+    shown = _scaled(scores(rules, hands[1:, :HAND_SIZE]).astype(jnp.uint8), np.array(1 / THIRTY_ONE))
+    return jnp.append(planes, shown)

@@ -14,13 +14,13 @@ from jax.typing import ArrayLike
 from ..cards import NUM_CARDS, NUM_PLACES
 from ..checks import whole_number
 from ..engine.state import OVER
-from ..observation import NAMED_MEMORIES, Layout, layout_for
+from ..observation import NAMED_MEMORIES, Layout, layout_for, state_pieces
 from ..rules import Rules
 from ..runtime.steps import note_steps
 from ..small_games import rules_asked
 from . import game
 from .cards import once, pick, random_words
-from .encoding import encode, view_of
+from .encoding import encode, encode_state, view_of
 
 # Without this, each call outside `jit` would trace and compile the game again.
 _compiled = functools.partial(jax.jit, static_argnums=0)
@@ -33,7 +33,7 @@ class State(pgx.State):
 
     _table: game.Table
     _seed: Array
-    _cards: Array  # those of `current_player`, which the sorted encoding's discards name by place
+    _places: Array | None  # in the sorted encoding, the card that each discard stands for
 
     @property
     def env_id(self) -> str:
@@ -68,6 +68,11 @@ class Scat(pgx.Env):
     def observation_shape(self) -> tuple[int]:
         return (self.layout.size(self.num_players),)
 
+    @property
+    def state_shape(self) -> tuple[int]:
+        """The shape of one table's `states`."""
+        return (sum(piece.size for piece in state_pieces(self.num_players)),)
+
     def init(self, key: Array) -> State:
         """The start of an episode. The key settles all of its chance."""
         return self._init(key)
@@ -89,6 +94,17 @@ class Scat(pgx.Env):
             player_id = whole_number("player_id", player_id, 0, self.num_players - 1)
         return self._observe(state, player_id)
 
+    @_compiled
+    def states(self, state: State) -> Array:
+        """What is hidden from `current_player`, for a critic in training. Show it to no policy.
+
+        It is the vector that the batched envs' `states()` gives, with a row for each table of a batch.
+        """
+        encoder = functools.partial(encode_state, self.rules, self.layout)
+        for _ in state.current_player.shape:
+            encoder = jax.vmap(encoder)
+        return encoder(state._table)
+
     def _new_seed(self, key: Array) -> Array:
         return jax.random.bits(key, (2,), jnp.uint32)
 
@@ -98,18 +114,18 @@ class Scat(pgx.Env):
     def _state(self, table: game.Table, rewards: Array, seed: Array, step_count: Array) -> State:
         table = once(table)
         seat, over = table.public.to_move, table.public.phase == OVER
-        seen = encode(self.rules, self.layout, view_of(table, seat))
+        vector, mask, places = encode(self.rules, self.layout, view_of(table, seat))
         return State(
             current_player=seat,
-            observation=seen.vector,
+            observation=vector,
             rewards=rewards,
             terminated=over,
             truncated=jnp.bool_(False),
-            legal_action_mask=seen.mask | over,
+            legal_action_mask=mask | over,
             _step_count=step_count,
             _table=table,
             _seed=seed,
-            _cards=seen.cards,
+            _places=places,
         )
 
     @_compiled
@@ -122,11 +138,11 @@ class Scat(pgx.Env):
         """The game's action for one of this encoding's, and whether it may be played."""
         mask, actions = state.legal_action_mask, np.arange(self.num_actions, dtype=np.int32)
         legal = (mask & (actions == action)).any()
-        if self.layout.encoding == "cards":
+        if state._places is None:
             return action, legal
         replacement = jnp.where(mask[-1], actions[-1], jnp.where(mask, actions, actions[-1]).min())
         move = jnp.where(legal, action, replacement)
-        move = jnp.where(move < NUM_PLACES, pick(state._cards, move), move - NUM_PLACES + NUM_CARDS)
+        move = jnp.where(move < NUM_PLACES, pick(state._places, move), move - NUM_PLACES + NUM_CARDS)
         return move, (action >= 0) & (action < self.num_actions)
 
     @_compiled
@@ -143,7 +159,7 @@ class Scat(pgx.Env):
     @_compiled
     def _observe(self, state: State, player_id: ArrayLike) -> Array:
         view = view_of(state._table, jnp.asarray(player_id, jnp.int32))
-        return encode(self.rules, self.layout, view).vector
+        return encode(self.rules, self.layout, view)[0]
 
 
 def make(*, memory: bool = True, encoding: str = "cards", **options: Any) -> Scat:

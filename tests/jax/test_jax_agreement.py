@@ -13,7 +13,7 @@ import jax
 
 from scat_env import DRAW_STOCK, KNOCK, PASS, SMALL_GAMES, THROW_DOWN, Game, Rules, ViewBatch
 from scat_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS
-from scat_env.engine.single import score_cards
+from scat_env.engine.single import encode_states, score_cards
 from scat_env.engine.state import new_tables
 from scat_env.jax import Scat, game, make
 from scat_env.jax.cards import scores
@@ -165,6 +165,7 @@ class Pair:
 
         self.init, self.step = blind(envs[encoding].init), blind(envs[encoding].step)
         self.observe = jit(jax.vmap(lambda *seen: {name: env.observe(*seen) for name, env in envs.items()}))
+        self.states = jit(lambda state: {name: env.states(state) for name, env in envs.items()})
 
     def start_again(self, rows):
         words = np.zeros((TABLES, game.words_needed(self.tables[0].rules)), np.uint32)
@@ -186,6 +187,11 @@ class Pair:
         assert movers.tolist() == [table.to_move for table in self.tables]
         views = self.assert_seen_alike(state.current_player)
         assert (state.legal_action_mask == views.masks(self.encoding) | state.terminated[:, None]).all()
+        playing = np.concatenate([table._tables for table in self.tables])[~state.terminated]
+        for encoding, states in jax.device_get(self.states(state)).items():
+            expected = np.empty_like(states[~state.terminated])
+            encode_states(playing, encoding == "sorted", expected)
+            np.testing.assert_array_equal(states[~state.terminated], expected)
         return views
 
 

@@ -218,10 +218,13 @@ def test_in_64_bit_mode_a_step_keeps_its_types_and_never_calls_the_host(encoding
     with jax.enable_x64(True):
         state = jax.eval_shape(env.init, jax.random.key(0))
         program, after = jax.make_jaxpr(env.step, return_shape=True)(state, 0)
+        hidden = jax.eval_shape(env.states, state)
     assert jax.tree.leaves(after) == jax.tree.leaves(state)
     assert max(field.dtype.itemsize for field in jax.tree.leaves(state)) == 4
     assert state.observation.shape == env.observation_shape
     assert state.legal_action_mask.shape == (env.num_actions,)
+    assert (hidden.shape, hidden.dtype) == (env.state_shape, np.float32)
+    assert env.state_shape == AllSeatsEnv(1, encoding=encoding).single_state_space.shape
     assert "callback" not in str(program)
 
 
