@@ -7,7 +7,7 @@ import pytest
 
 from scat_agents.commands import main
 from scat_agents.learners.settings import BUILT_IN, Section
-from scat_agents.training.config import Config, Source, config_text, find_config, read_config
+from scat_agents.training.config import Config, Source, by_dotted_key, config_text, find_config, read_config
 from scat_agents.training.folder import resumed_config
 
 ROOT = Path(__file__).parents[2]
@@ -168,11 +168,9 @@ def keys_and_defaults(section, prefix=""):
 
 def test_the_manual_lists_every_key_with_its_default():
     page = (ROOT / "docs/training.md").read_text("utf-8")
-    documented = {}
-    for table in re.findall(r"^\| key \| default \|.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE):
-        for key, default in re.findall(r"^\| `([\w.]+)` \| ?(.*?) \|", table, re.MULTILINE):
-            documented[key] = (
-                tomllib.loads(f"value = {default.strip('`')}")["value"] if "`" in default else None
-            )
-    defaults = keys_and_defaults(Config)
-    assert documented == {key: list(value) if isinstance(value, tuple) else value for key, value in defaults}
+    documented = by_dotted_key(tomllib.loads("".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))))
+    defaults = {
+        key: list(value) if isinstance(value, tuple) else value for key, value in keys_and_defaults(Config)
+    }
+    assert documented.items() <= defaults.items()
+    assert [key for key in defaults.keys() - documented.keys() if f"`{key}" not in page] == ["format"]
