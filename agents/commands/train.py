@@ -14,6 +14,7 @@ from .arguments import INTERRUPTED, count, given, setting
 if TYPE_CHECKING:
     from ..training import TrainingResult
     from ..training.checkpoints import Progress
+    from ..training.config import Config
     from ..training.run import Watcher
 
 
@@ -39,29 +40,33 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ..training.config import Source
-    from ..training.folder import choose_run
-    from ..training.results import NotSaved
+    from ..training.folder import chosen_run
 
     overrides = dict(arguments.set) | given(
         seed=arguments.seed, steps=arguments.steps, threads=arguments.threads, device=arguments.device
     )
     source = Source.of(arguments.config) if arguments.config else None
-    config, folder = choose_run(source, arguments.out, overrides, arguments.resume)
+    with chosen_run(source, arguments.out, overrides, arguments.resume) as (config, folder):
+        return _train(config, folder, arguments.resume)
 
+
+def _train(config: "Config", folder: Path, resume: bool) -> int:
     # Only now, so that bad input is refused without waiting for torch to load.
     from ..learners.function import FunctionLearner
     from ..learners.registry import learner_class
+    from ..training.folder import CONFIG_FILE
+    from ..training.results import NotSaved
     from ..training.run import train
 
     resumable = not issubclass(learner_class(config), FunctionLearner)
     try:
         with _progress_bar(config.steps) as watch:
-            result = train(config, folder, arguments.resume, watch)
+            result = train(config, folder, resume, watch)
     except NotSaved as error:
         _print_result(error.result)
         raise
     except KeyboardInterrupt:
-        if not folder.exists():
+        if not (folder / CONFIG_FILE).exists():
             raise
         hint = f"stopped at a checkpoint; go on with {shell_words(['--resume', '--out', str(folder)])}"
         kept = f"stopped; {folder} keeps any agent that was reported, and cannot be resumed"

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     TypeAdapter,
     ValidationError,
-    field_validator,
     model_serializer,
     model_validator,
 )
@@ -85,6 +85,13 @@ def _named_game(value: Any) -> Any:
     return asdict(SMALL_GAMES[one_of("game", value, tuple(SMALL_GAMES))]) if isinstance(value, str) else value
 
 
+def _every_option(game: dict[str, Any]) -> dict[str, Any]:
+    """A game's options with the defaults filled in. Unlike an env, training defaults to one hand."""
+    options = {name: None if _lower_case(value) == "none" else value for name, value in game.items()}
+    rules = rules_from({"episode": "hand", **options})
+    return {name: value for name, value in asdict(rules).items() if value is not None}
+
+
 def _algorithm(value: Any) -> Any:
     if isinstance(value, str) and ":" in value:
         return value.strip()
@@ -113,7 +120,7 @@ Positive = Annotated[Amount, Field(gt=0)]
 Fraction = Annotated[Amount, Field(le=1)]
 Ramp = Annotated[tuple[Amount, Amount], BeforeValidator(_start_and_end)]
 FractionRamp = Annotated[tuple[Fraction, Fraction], BeforeValidator(_start_and_end)]
-GameOptions = Annotated[dict[str, Any], BeforeValidator(_named_game)]
+GameOptions = Annotated[dict[str, Any], BeforeValidator(_named_game), AfterValidator(_every_option)]
 Shares = Annotated[dict[str, Positive], Field(min_length=1), BeforeValidator(_shares)]
 
 
@@ -171,11 +178,6 @@ class PPOConfig(Section):
     max_grad_norm: Positive = 0.5
     advantage_share: Annotated[Fraction, Field(gt=0)] = 1.0
     across_hands: Fraction = 0.0
-
-    @model_serializer(mode="wrap")
-    def _leave_out_what_is_unset(self, serialize: Any) -> dict[str, Any]:
-        """So that a folder written before `across_hands` existed does not look changed."""
-        return {key: value for key, value in serialize(self).items() if value or key != "across_hands"}
 
 
 class A2CConfig(Section):
@@ -239,16 +241,6 @@ class LearnerConfig(Section):
     custom: CustomConfig = CustomConfig()
     pool: PoolConfig = PoolConfig()
 
-    @field_validator("game")
-    @classmethod
-    def _check_game(cls, game: dict[str, Any]) -> dict[str, Any]:
-        return _every_option(game)
-
-    @field_validator("extra_games")
-    @classmethod
-    def _check_extra_games(cls, games: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [_every_option(game) for game in games]
-
     @model_validator(mode="after")
     def _check_together(self) -> "LearnerConfig":
         if self.network.kind == "mlp" and len({rules.num_players for rules in self.all_rules}) > 1:
@@ -275,7 +267,6 @@ class LearnerConfig(Section):
 
     @model_serializer(mode="wrap")
     def _leave_out_what_is_unused(self, serialize: Any) -> dict[str, Any]:
-        """So that a folder written before a setting existed does not look changed."""
         left_out = self._unused_sections | ({"device"} if self.device == "cpu" else set())
         if POOL not in self.opponents and "pool" not in SECTIONS.get(self.algorithm, ()):
             left_out.add("pool")
@@ -315,10 +306,3 @@ def along(ramp: tuple[float, float], steps: int, budget: int) -> float:
     """The value of a `[start, end]` setting after so many steps."""
     start, end = ramp
     return start + (end - start) * steps / budget
-
-
-def _every_option(game: dict[str, Any]) -> dict[str, Any]:
-    """A game's options with the defaults filled in. Unlike an env, training defaults to one hand."""
-    options = {name: None if _lower_case(value) == "none" else value for name, value in game.items()}
-    rules = rules_from({"episode": "hand", **options})
-    return {name: value for name, value in asdict(rules).items() if value is not None}

@@ -13,7 +13,7 @@ from scat_env import Rules
 from ..learners.contract import AlgorithmError
 from .config import Source, by_dotted_key
 from .curve import Point, Score
-from .folder import choose_run
+from .folder import chosen_run
 from .results import Summary, TrainingResult
 
 __all__ = ["Point", "Score", "Summary", "TrainingResult", "train"]
@@ -49,9 +49,9 @@ def train(
 
     source = None if config_or_function is None else Source.of(config_or_function)
     folder = None if out is None else Path(out).expanduser()
-    config, folder = choose_run(source, folder, by_dotted_key(_as_toml(settings)), resume)
     try:
-        result = run.train(config, folder, resume=resume, code=source.code if source else None)
+        with chosen_run(source, folder, by_dotted_key(_as_toml(settings)), resume) as (config, folder):
+            result = run.train(config, folder, resume=resume, code=source.code if source else None)
     except AlgorithmError as error:
         failure = error.__cause__ or error
     else:

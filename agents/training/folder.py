@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 import platform
 import re
 from collections.abc import Iterator, Mapping
@@ -32,17 +33,35 @@ _LIBRARIES = (
 )
 
 
-def choose_run(
+@contextlib.contextmanager
+def chosen_run(
     source: Source | None, out: Path | None, overrides: Mapping[str, Any], resume: bool = False
-) -> tuple[Config, Path]:
-    """The config and the folder of a new run, or of one to `resume`. Without a source, it is `default`."""
+) -> Iterator[tuple[Config, Path]]:
+    """The config and the folder of a new run, or of one to `resume`. Without a source, it is `default`.
+
+    A folder under `runs/` is made at once, so that runs which start together get one each.
+    """
     named = source or Source.of("default")
     if resume:
         folder = out or latest_folder(named.name)
-        return resumed_config(folder, source, overrides), folder
-    config, folder = named.read(overrides), out or unused_folder(named.name)
+        yield resumed_config(folder, source, overrides), folder
+        return
+    config, folder = named.read(overrides), out or _new_folder(named.name)
     require_unused(folder)
-    return config, folder
+    try:
+        yield config, folder
+    finally:
+        if not out:
+            with contextlib.suppress(OSError):  # it is empty only if the run was refused
+                os.removedirs(folder)
+
+
+def _new_folder(name: str) -> Path:
+    RUNS.mkdir(exist_ok=True)
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (folder := unused_folder(name)).mkdir()
+            return folder
 
 
 def resumed_config(folder: Path, source: Source | None, overrides: Mapping[str, Any]) -> Config:
@@ -59,8 +78,9 @@ def resumed_config(folder: Path, source: Source | None, overrides: Mapping[str, 
         claimed = (
             config_of(settings, source, said, *changes) if asked.algorithm == stored.algorithm else asked
         )
-    for key in (key for key in Config.model_fields if key not in _FREE_ON_RESUME):
-        if not getattr(stored, key) == getattr(config, key) == getattr(claimed, key):
+    dumps = [each.model_dump(exclude=_FREE_ON_RESUME) for each in (stored, config, claimed)]
+    for key in Config.model_fields:
+        if any(dump.get(key) != dumps[0].get(key) for dump in dumps):
             raise ValueError(
                 f"{folder} was started with other settings for {key!r}; "
                 "resume it with --out and --resume alone, or start a new run"
@@ -70,7 +90,7 @@ def resumed_config(folder: Path, source: Source | None, overrides: Mapping[str, 
 
 def unused_folder(name: str) -> Path:
     numbered = (RUNS / (name if number == 1 else f"{name}-{number}") for number in itertools.count(1))
-    return next(folder for folder in numbered if not folder.exists())
+    return next(folder for folder in numbered if not os.path.lexists(folder))
 
 
 def latest_folder(name: str) -> Path:

@@ -43,7 +43,6 @@ from .folder import CONFIG_FILE, EVALUATION_FILE, claimed, describe_run, require
 from .results import NotSaved, Summary, TrainingResult
 
 _MOST_IDLE_CALLS = 1_000  # of `advance` in a row, without a step
-_OUR_ERRORS = (AgentError, Diverged, Misconduct, SelfPlayRequired)  # they say whose fault it is
 
 # Told of the progress between updates; returns whether to go on.
 Watcher = Callable[[Progress], bool]
@@ -183,7 +182,9 @@ class Run:
         name = self.config.algorithm
         try:
             yield
-        except (*_OUR_ERRORS, *passing):
+        except (AgentError, Diverged, Misconduct, SelfPlayRequired):  # these say whose fault it is
+            raise
+        except passing:
             raise
         except AGENT_FAULTS as error:
             if hasattr(self, "learner"):

@@ -93,6 +93,23 @@ def test_a_bad_setting_is_refused_and_nothing_is_written(algorithm, settings, me
     assert not (tmp_path / "run").exists()
 
 
+def test_runs_that_start_together_get_a_folder_each_and_a_refused_one_leaves_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="did you mean 'greedy'"):
+        train("ppo", opponents="gredy")
+    assert list(tmp_path.iterdir()) == []
+    together = threading.Barrier(2, timeout=60)
+
+    class Waits(TablePPO):
+        def __init__(self, task):
+            together.wait()  # before either has written anything
+            super().__init__(task)
+
+    with ThreadPoolExecutor(2) as pool:
+        folders = pool.map(lambda _: train(Waits, **SMALL).folder.name, range(2))
+        assert sorted(folders) == ["Waits", "Waits-2"]
+
+
 class Interrupted(TablePPO):
     def update(self):
         if self.task.steps_taken == 256 and threading.current_thread() is threading.main_thread():
