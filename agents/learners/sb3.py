@@ -14,11 +14,11 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecMonitor
 
 from scat_env.arrays import Array
-from scat_env.runtime.steps import steps_told_to
 from scat_env.sb3 import ScatVecEnv
 
 from .checks import require_room
 from .contract import Misconduct
+from .envs import Counted
 from .meter import Interruption
 from .model import ModelLearner, adam_on, arguments_for
 from .settings import BUILT_IN, POOL, SELF, TABLE_PPO_ONLY, DQNConfig, LearnerConfig, PPOConfig, along
@@ -101,17 +101,13 @@ class SB3Learner(ModelLearner):
             buffer.timeouts[last] = 1 - buffer.dones[last]
 
 
-class _CountedEnvs(ScatVecEnv):
+class _CountedEnvs(Counted, ScatVecEnv):
     def __init__(self, task: Task) -> None:
         count = task.config.num_envs
         seating = task.rivals.seating(task.rules, count)
         seen: Any = {"memory": task.memory, "encoding": task.encoding}
-        super().__init__(count, opponents=seating, illegal="raise", rules=task.rules, **seen)
-        self._meter, self._algorithm = task.meter, task.config.algorithm
-
-    def reset(self) -> Array:
-        with steps_told_to(None):  # a rival may search for its first move
-            return super().reset()
+        super().__init__(task.meter, count, opponents=seating, illegal="raise", rules=task.rules, **seen)
+        self._algorithm = task.config.algorithm
 
     def step_async(self, actions: Array) -> None:
         try:

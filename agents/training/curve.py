@@ -21,7 +21,7 @@ _SLOW_TO_MEASURE = 10_000_000  # information states; an exact exploitability the
 
 
 class Score(NamedTuple):
-    """An agent's result against one rival."""
+    """An agent's result against one rival: the `games` played, the `mean_reward` and its interval `ci95`."""
 
     games: int | None
     mean_reward: float

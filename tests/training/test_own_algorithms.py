@@ -95,6 +95,30 @@ def test_every_env_counts_and_so_does_a_copy_but_not_a_refused_step():
         task.all_seats(4)
 
 
+@pytest.mark.parametrize("count", [None, 1, 8], ids=["single", "fewer-than-opponents", "many"])
+def test_every_env_gives_its_states_and_that_is_marked(count):
+    task = task_for(opponents=["greedy", "expert"])
+    envs = task.make_vec(count) if count else task.make()
+    observations, _ = envs.reset()
+    assert not task.meter.used_states
+    states = envs.states()
+    assert states.shape == (count or 1, *envs.single_state_space.shape) and task.meter.used_states
+    assert np.array_equal(states[:, :52], np.atleast_2d(observations)[:, :52])  # the mover's own cards
+
+
+def test_each_step_after_a_restore_is_counted_and_a_refused_restore_is_not_marked():
+    task = task_for(opponents="self")
+    tables = task.all_seats(4)
+    tables.reset()
+    snapshot = tables.snapshot()
+    with pytest.raises(ValueError, match="out of range"):
+        tables.restore(snapshot, [0, 1, 2, 9])
+    assert not task.meter.used_branching
+    for seed in range(3):
+        tables.step(tables.restore(snapshot, seed=seed).masks.argmax(axis=1))
+    assert (task.steps_taken, task.meter.used_branching) == (12, True)
+
+
 @pytest.mark.parametrize("asked", [lambda seed: None, lambda seed: 0, lambda seed: seed])
 def test_no_two_seeds_or_envs_share_a_deal_whatever_reset_is_given(asked):
     def deals(seed):
