@@ -19,6 +19,7 @@ HANDED_OUT = {
     "BestResponse",
     "Minibatch",
     "NetworkAgent",
+    "Results",
     "Scat",
     "ScatGame",
     "ScatState",

@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from scat_env.arrays import Array
 
 from ..evaluation.arena import play_duplicate
-from ..evaluation.statistics import mean_interval, reward_limits
+from ..evaluation.statistics import mean_interval, reward_limits, student_interval
 from ..registry import load
 from ..reports.table import Estimate
 from ..utils.files import require_format
@@ -146,8 +146,11 @@ def over_seeds(runs: Sequence[Adaptation]) -> Adaptation:
 def _over_deals(rewards: Array) -> Estimate:
     """The mean of `[member, deal, hand]`."""
     least, most = reward_limits(RULES)
-    ends = mean_interval(rewards.mean(axis=(0, 2)), (least / HANDS, most / HANDS), rewards.size)
-    return Estimate.of(rewards.mean(), ends)
+    deals = rewards.mean(axis=(0, 2))
+    # On the ten deals of the quick budget, either interval alone can miss too often.
+    both = (*mean_interval(deals, (least / HANDS, most / HANDS), rewards.size), *student_interval(deals))
+    ends = [end for end in both if end is not None]
+    return Estimate.of(rewards.mean(), (min(ends), max(ends)) if ends else None)
 
 
 def _less(first: Estimate, second: Estimate) -> Estimate:

@@ -20,6 +20,8 @@ from .runs import Run, by_figure, digest, published
 from .suite import ADAPTATION, AGENT, OPEN, PLAIN, SUITE, SUITE_1_IS_GONE, TASKS, Model, budget_text
 from .tables import notes_of, pair_tables, tables_of
 
+__all__ = ["Results"]
+
 RESULTS_FORMAT = 2
 REPORT_FILE, PAGE_FILE = "report.json", "report.html"
 _LARGEST = 64_000_000  # bytes

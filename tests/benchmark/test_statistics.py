@@ -82,7 +82,7 @@ def test_a_ready_agents_intervals_cover_at_the_quick_size(chance, monkeypatch):
         return rng.random((series // 2, adaptation.HANDS)) < chance
 
     monkeypatch.setattr(adaptation, "rewards_by_hand", lambda *given: rewards(*given).astype(float))
-    found = [adaptation.measure(None, adaptation.QUICK_SERIES) for _ in range(500)]
+    found = [adaptation.measure(None, adaptation.QUICK_SERIES) for _ in range(1_000)]
     for name, truth in {"mean_return": chance, "most_won": -chance, "difference": 2 * chance}.items():
         assert coverage(truth, (getattr(each, name) for each in found)) >= LEAST_COVERAGE
     assert coverage(chance, (each.late["new"] for each in found)) >= LEAST_COVERAGE
