@@ -18,10 +18,10 @@ NO_RUNS = Comparison(tasks=[TASKS["series"]])
 
 
 def safety() -> None:
-    rivals = {name: name for name in ("champion", "grandmaster")}
+    rivals = {name: name for name in ("champion", "master")}
     for bait, hands in BAITS:
-        spec = f"switcher:styles=['{bait}','grandmaster'],every=[{hands},{HANDS - hands}]"
-        rivals[f"{bait} for {hands} hands, then grandmaster"] = spec
+        spec = f"switcher:styles=['{bait}','master'],every=[{hands},{HANDS - hands}]"
+        rivals[f"{bait} for {hands} hands, then master"] = spec
     rows = []
     for name, spec in rivals.items():
         result = evaluate("adaptive", spec, RULES, games=SERIES, seed=SEED)

@@ -101,7 +101,7 @@ def review(scale: int) -> None:
         "take or draw",
         "discard",
         "all",
-        "against `champion`",
+        "against `grandmaster`",
     ]
     publish("review.md", "coverage", table(header, rows))
 

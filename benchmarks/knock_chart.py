@@ -89,7 +89,7 @@ def print_table(header: list[str], rows: dict[int, list[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agent", nargs="?", default="champion", help="any agent that has act_batch")
+    parser.add_argument("agent", nargs="?", default="grandmaster", help="any agent that has act_batch")
     parser.add_argument("--hands", type=int, default=20_000, help="for each table size")
     parser.add_argument("--out", type=Path, default=CHART)
     arguments = parser.parse_args()

@@ -25,7 +25,7 @@ LEAST_GAIN, FIRST_SEED = 0.002, 700
 TUNING_SERIES, SERIES, SLOW_SERIES = 200, 1_000, 400
 AGENTS = {
     "champion": "champion",
-    "grandmaster": "grandmaster",
+    "master": "master",
     "Bayesian": f"{Path(__file__).with_name('bayesian_agent.py')}:Bayesian",
     "adaptive": "adaptive",
 }
@@ -78,7 +78,7 @@ def fixed(folder: Path, rounds: int) -> dict[str, Adaptation]:
     def next_round(specs: dict[str, str], number: int) -> dict[str, str]:
         return dict.fromkeys(specs, trained(FIXED_ROUND, specs["expert"], number, folder / "fixed"))
 
-    agents = in_rounds(dict.fromkeys(MEMBERS[track.TRAIN], "grandmaster"), next_round, rounds)
+    agents = in_rounds(dict.fromkeys(MEMBERS[track.TRAIN], "master"), next_round, rounds)
     return {track.FIXED: measure(agents["expert"], SERIES)}
 
 

@@ -11,7 +11,7 @@ from scat_agents.benchmark.suite import ADAPTATION, NEVER_KNOCKS, TASKS, ZERO, T
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
 
-NETWORKS = ("champion", "grandmaster")
+NETWORKS = ("champion", "master")
 SEED = 39_000
 TIMES = 5  # as many games as a run gets
 SCRIPTED_TIMES = 3  # as many again where no network plays, as those are quick

@@ -53,7 +53,7 @@ def move_values(
     views: Iterable[View], model: Any = ..., policy: Any = ..., *, budget: int = ..., seed: int = ...
 ) -> list[MoveValues]: ...
 def move_values(
-    views: Any, model: Any = "champion", policy: Any = None, *, budget: int = 500, seed: int = 0
+    views: Any, model: Any = "grandmaster", policy: Any = None, *, budget: int = 500, seed: int = 0
 ) -> Any:
     """Return the MoveValues for a view of the seat to move, or a list of them for many `views`.
 

@@ -146,7 +146,7 @@ class RivalModel(HandFilter):
 
     cache_bytes = 1 << 28
 
-    def __init__(self, agent: Any = "champion", noise: float = NOISE) -> None:
+    def __init__(self, agent: Any = "grandmaster", noise: float = NOISE) -> None:
         super().__init__()
         self.noise: float = real_number("noise", noise, 0, 1)
         self.agent: Any = resolve_agent(agent)

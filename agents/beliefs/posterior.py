@@ -80,7 +80,7 @@ class Belief:
         return f"Belief(rivals={self.rivals}, deals={len(self.deals)}, exact={self.exact})"
 
 
-def belief(view: View, model: Any = "champion", *, samples: int = SAMPLES, seed: int = 0) -> Belief:
+def belief(view: View, model: Any = "grandmaster", *, samples: int = SAMPLES, seed: int = 0) -> Belief:
     """Return the chances of the rivals' hands, given this `view` and that they play like `model`.
 
     `model` is a RivalModel, or an agent or spec to make one of. With one rival the result is exact. With

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_game_arguments(parser, "match")
     add("--hints", action="store_true", help="show a hint before every move, without being asked")
-    add("--coach", metavar="AGENT", help="who gives the hints (default: champion)")
+    add("--coach", metavar="AGENT", help="who gives the hints (default: grandmaster)")
     add("--name", default="you", help="your name at the table and in the record")
     add("--seed", type=count, help="default: a new one")
     add("--record", type=Path, metavar="FILE", help="add the game to this file, finished or not")
@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
     given = [player.agent for player in players] * (rules.num_players - 1 if len(players) == 1 else 1)
     drawn = members_drawn(given, rules, seed)
     bots = [Bot(agent, rules, seat, seed) for seat, agent in enumerate(drawn, PERSONS_SEAT + 1)]
-    coach = Coach(arguments.coach or "champion", rules, PERSONS_SEAT, seed, rivals)
+    coach = Coach(arguments.coach or "grandmaster", rules, PERSONS_SEAT, seed, rivals)
     # A coach that was asked for must load now, so that a mistake shows before the match.
     coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
     records = record_file(arguments.record)

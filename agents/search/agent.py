@@ -34,7 +34,7 @@ class SearchAgent(Agent):
 
     def __init__(
         self,
-        prior: Any = "champion",
+        prior: Any = "grandmaster",
         budget: int = 2_000,
         method: str = "beliefs",
         damping: float | None = None,

@@ -84,16 +84,16 @@ def test_a_search_finds_the_blunder_in_a_record():
     RecordFile("games.jsonl").add([record_of(HAND, seed, actions, ["Ann", "greedy"])])
     report = review("games.jsonl --budget 50")
     assert (report["player"], report["exact"]) == ("Ann", False)
-    assert report["judges"][0]["model"] == "champion:temperature=1"
+    assert report["judges"][0]["model"] == "grandmaster:temperature=1"
     (blunder,) = report["blunders"]
     assert (blunder["kind"], blunder["played"], blunder["move"]) == ("knock", "knock", 1)
     assert blunder["cost"] > 1 and report["ci95"] == [None, None]
-    assert 1 < report["behind_champion"]["total_cost"] <= blunder["cost"]
+    assert 1 < report["behind_adviser"]["total_cost"] <= blunder["cost"]
 
 
-def test_champion_is_not_behind_its_own_moves():
-    report = review("champion --against greedy --model greedy --games 2 --budget 20")
-    assert report["decisions"] and report["behind_champion"]["total_cost"] == 0
+def test_grandmaster_is_not_behind_its_own_moves():
+    report = review("grandmaster:temperature=0 --against greedy --model greedy --games 2 --budget 20")
+    assert report["decisions"] and report["behind_adviser"]["total_cost"] == 0
 
 
 def weak(game):

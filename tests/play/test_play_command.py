@@ -133,10 +133,10 @@ def test_adaptive_says_what_it_learned(play):
     assert play("--against adaptive --players 3 --seed 1", "q\n")[1].count("adapts only") == 1
 
 
-def test_the_champion_gives_the_hints(play):
+def test_the_grandmaster_gives_the_hints(play):
     status, output, _ = play("--seed 1", "\n?\nh\n")
     assert status == 0 and "draw from the stock" in output
-    assert re.search(r"Hint: champion would (draw|take|knock)", output), output
+    assert re.search(r"Hint: grandmaster would (draw|take|knock)", output), output
     (reason,) = re.findall(r"Lives to expect from this hand: (.*)", output)
     values = [float(value) for value in re.findall(r"[+-]\d\.\d\d", reason)]
     assert len(values) == 3 and values == sorted(values, reverse=True) and "knock" in reason

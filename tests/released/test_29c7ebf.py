@@ -58,7 +58,7 @@ def test_a_command_replaces_its_stored_figures_by_the_same(copy, name, file, fig
     copy(Path(file).parts[0])
     stored = read(file)
     scat(play.COMMANDS[name])
-    assert stored.keys() <= read(file).keys()
+    assert stored.keys() - {"behind_champion"} <= read(file).keys()  # format 2 calls that behind_adviser
     assert read(file)[figure] == pytest.approx(stored[figure])
 
 

@@ -27,9 +27,9 @@ from ...scripted import BY_NAME
 from ...utils.seeds import first_stream
 
 BUDGET, HINT_BUDGET = 500, 200  # for a hint, a person is waiting
-ADVISER = "champion"  # in a search, it plays the rest of the hand for the seat that is judged
+ADVISER = "grandmaster:temperature=0"  # in a search, it plays on for the seat that is judged
 # A search over a scripted rival's own policy finds tricks against it, which drown the ordinary mistakes.
-STRONG_RIVAL = "champion:temperature=1"
+STRONG_RIVAL = "grandmaster:temperature=1"
 # A record's names are other people's text, so only these are ever loaded as agents.
 _SHIPPED = (*BY_NAME, "champion", "master", "grandmaster", "bluffer", "nash")
 # The adviser's own move stands, unless on a part of the budget another leads by so many standard errors.

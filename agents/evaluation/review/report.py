@@ -14,7 +14,7 @@ from ...utils.games import game_text
 from ..statistics import Interval, reward_limits
 from .costs import KINDS, Decision, Review, cost_per_hand
 
-REVIEW_FORMAT = 1
+REVIEW_FORMAT = 2
 _BLUNDERS, _BLUNDERS_PRINTED = 20, 5
 _COST = (
     "A decision's cost is what the best move is worth, less the move played, given what that seat could know."
@@ -87,7 +87,7 @@ class Report(Cost):
     judges: list[Method]
     seed: int
     mistakes: int
-    behind_champion: Cost | None
+    behind_adviser: Cost | None
     by_kind: dict[str, KindCost]
     blunders: list[Entry]
     decisions: list[Entry]
@@ -133,7 +133,7 @@ class Report(Cost):
             ],
             seed=seed,
             mistakes=len(mistakes),
-            behind_champion=cost(decisions, lambda each: each.behind_adviser, -stake) if searched else None,
+            behind_adviser=cost(decisions, lambda each: each.behind_adviser, -stake) if searched else None,
             by_kind={kind: kind_cost(kind) for kind in KINDS},
             blunders=sorted(mistakes, key=lambda entry: -entry.cost)[:_BLUNDERS],
             decisions=entries,
@@ -158,8 +158,8 @@ class Report(Cost):
             for kind, each in self.by_kind.items()
         ]
         rows.append(["all", len(self.decisions), self.mistakes, _estimate(self)])
-        if self.behind_champion:
-            rows.append(["against champion's moves", "", "", _estimate(self.behind_champion)])
+        if self.behind_adviser:
+            rows.append(["against grandmaster's moves", "", "", _estimate(self.behind_adviser)])
         counts = Column("made", ","), Column("not the best", ",")
         costs = Table(
             [Column("decision"), *counts, Column("cost in lives a hand (95% interval)", ".4f")], rows

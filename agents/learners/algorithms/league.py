@@ -17,6 +17,7 @@ class League(SelfPlayPPO):
     """The exploiters' steps count towards the budget. One that a stop cuts short is trained again."""
 
     compiled = True
+    temperature = 0.5  # drops the rare bad moves that the entropy bonus leaves; close choices stay mixed
 
     def __init__(
         self,
