@@ -53,15 +53,5 @@ def heads_up() -> None:
     publish("champion.md", "heads-up", table(["against", "hands", "lives a hand", "matches", "won"], rows))
 
 
-def tables() -> None:
-    rows = []
-    for rival, games in (("expert", 18_000), ("greedy", 3_600)):
-        for players in (3, 4, 6, 9):
-            result = _play("champion", rival, players, "match", games)
-            share = f"{result.win_rate * players:.2f}"
-            rows.append([f"`{rival}`", str(players), f"{result.games:,}", _wins(result), share])
-    publish("champion.md", "tables", table(["rivals", "players", "matches", "won", "times its share"], rows))
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, ladder, heads_up, tables)
+    run_parts(__doc__, ladder, heads_up)
