@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..cards import PASS
+from ..cards import KNOCK, PASS
+from ..rules import Rules
 from .deal import ONLY_PASS, start_episode
 from .encoders import observe, write_mask
 from .jit import kernel, rule
 from .jit.intrinsics import address_of, array_at, call_address, lowest_bit, prefetch, prefetch_start
 from .moves import play
+from .past import prefetch_past
 from .policies import BLOCK_ROWS
-from .sets import has
+from .sets import has, seat_count
 from .sorted_vector import PLACES_SHIFT, card_action, card_in
-from .state import CALLER, DISCARDING, OVER, SETTLED, SeatView, Struct, used_bytes
+from .state import CALLER, DISCARDING, NOBODY, OVER, SETTLED, TABLE, TABLE_SPANS, SeatView, Struct, used_spans
 from .turns import (
     agent_to_move,
     callers_cards,
@@ -35,7 +37,8 @@ RESUME = 32  # leave out the tables that were not kept waiting
 REPLACED = 1  # an illegal action was replaced
 WAITING = 2  # an agent is still to move somewhere: it lives in Python, or its allowance ran out
 
-_OWN_PART, _PUBLIC_PART = (part.stop - part.start for part in used_bytes(2))
+_OWN_PART, _PUBLIC_PART = used_spans(Rules())[:TABLE_SPANS, 1].tolist()  # bytes, for two players
+_TABLE_SIZE = TABLE.itemsize
 _AHEAD = 2  # tables; the one to prefetch need not exist
 
 
@@ -98,6 +101,8 @@ def _move(table: Struct, log: Array, action: int, options: Struct, row: int) -> 
         action = card_action(places, action)
     if is_finished(table):
         return action != PASS
+    if (action == KNOCK) | (table.public.knocker != NOBODY):  # the hand is about to end
+        prefetch_past(table.public, log)
     replaced = not has(table.legal, action)
     if replaced and options.places and table.public.phase == DISCARDING:
         action = card_in(places, card_in(places, 0) == table.public.just_taken)
@@ -110,11 +115,11 @@ def _move(table: Struct, log: Array, action: int, options: Struct, row: int) -> 
 @rule
 def _pay(table: Struct, time_limit: int, feedback: Feedback, row: int) -> None:
     """A table that has just been dealt keeps what it owes until the caller has moved."""
-    for seat in range(feedback.rewards.shape[1]):
-        feedback.rewards[row, seat] = table.seats[seat].unpaid if table.moved else 0.0
-        if table.moved:
-            table.seats[seat].unpaid = 0.0
-    ended = feedback.ended[row] = (table.moved or table.closed) and is_finished(table)
+    moved = table.moved
+    for seat in range(feedback.rewards.shape[1] & 0xF):
+        unpaid = table.seats[seat].unpaid
+        feedback.rewards[row, seat], table.seats[seat].unpaid = (unpaid, 0.0) if moved else (0.0, unpaid)
+    ended = feedback.ended[row] = (moved | table.closed) & is_finished(table)
     truncated = feedback.truncated[row] = table.callers_steps >= time_limit
     feedback.hand_ended[row] = (table.public.logged == 0) | (table.public.phase == OVER)
     table.closed, table.moved = ended | truncated, False
@@ -128,16 +133,17 @@ def _show(table: Struct, log: Array, options: Struct, observed: Observed, row: i
     if options.places:
         array_at(options.places, row + 1, np.int64)[row] = legal >> PLACES_SHIFT
     observed.seats[row], observed.hands[row], observed.in_game[row] = seat, public.hands, public.in_game
-    for other in range(observed.losses.shape[1]):
+    for other in range(seat_count(public)):
         observed.losses[row, other] = public.seats[other].last_loss
 
 
 @rule
 def _prefetch(tables: Array, logs: Array, row: int) -> None:
     """The observations push the tables out of the cache."""
-    prefetch_start(tables[row], _OWN_PART)
-    prefetch_start(tables[row].public, _PUBLIC_PART)
-    prefetch(logs[row], 0)
+    table = array_at(address_of(tables) + row * _TABLE_SIZE, 1, TABLE)[0]
+    prefetch_start(table, _OWN_PART)
+    prefetch_start(table.public, _PUBLIC_PART)
+    prefetch(array_at(address_of(logs) + row * logs.shape[1], 1, np.int8), 0)
 
 
 @kernel
@@ -155,9 +161,9 @@ def advance(
     tables, logs, options, report = batch.tables, batch.logs, batch.options[0], 0
     movers = array_at(options.movers, len(tables), np.int16)  # so that tables at rest stay out of the cache
     for start in range(first, stop, options.span):
-        # Numba would otherwise allow for a negative row at every use.
-        start, end = max(start, 0), min(start + options.span, stop)
-        for row in range(start, end):
+        end = min(start + options.span, stop)
+        rows = range(np.uint32(start), np.uint32(end))  # a signed row is tested for its sign at every use
+        for row in rows:
             if stages & RESUME and movers[row] == SETTLED:
                 continue
             table, log = tables[row], logs[row]
@@ -177,7 +183,7 @@ def advance(
             block = address_of(tables[start:]), end - start, address_of(logs[start:]), logs.shape[1]
             agents = address_of(movers[start:]), address_of(batch.policies), len(batch.policies)
             call_address(options, (*block, *agents))
-        for row in range(start, end):
+        for row in rows:
             if movers[row] != CALLER:
                 report |= WAITING * (movers[row] != SETTLED)
                 continue

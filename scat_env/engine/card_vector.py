@@ -45,6 +45,7 @@ from .sets import (
     card_points,
     has,
     ranks_in,
+    seat_count,
     totals_by_suit,
     variant_score,
     without_lowest,
@@ -231,7 +232,7 @@ def encode(view: SeatView, memory: bool, out: Array) -> int:
         write_bits(out, AT.buried, NUM_CARDS, public.buried | ~public.rules.deck)
     start = _COMMON_SIZE if memory else _COMMON_SIZE_FORGETFUL
     seat, finished = view.seat, _finished_seats(public)
-    for place in range(public.rules.num_players):
+    for place in range(seat_count(public)):
         block = out[start:]
         _encode_seat(view, seat, place, finished, block)
         if memory:

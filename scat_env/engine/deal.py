@@ -12,7 +12,7 @@ from ..cards import DRAW_STOCK, HAND_SIZE, KNOCK, NUM_CARDS, PASS, TAKE_DISCARD,
 from .jit import rule, shared_rule
 from .jit.intrinsics import as_int, count_bits, lowest_bit
 from .past import forget
-from .sets import ALL_CARDS, bit, hand_score, has, next_member, suit_score, without_lowest
+from .sets import ALL_CARDS, bit, hand_score, has, next_member, seat_count, suit_score, without_lowest
 from .state import DISCARDING, DRAWING, NO_CARD, NOBODY, SHOWING, THIRTY_ONE, THROWING, Struct
 
 # The constants of SplitMix64.
@@ -170,7 +170,7 @@ def look_at_cards(table: Struct) -> None:
 @rule
 def clear_table(table: Struct) -> None:
     public = table.public
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         table.seats[seat].hand = 0
         known = public.seats[seat]
         known.took = known.threw = known.passed = known.draws = known.takes = 0
@@ -202,7 +202,7 @@ def deal(table: Struct) -> None:
 @rule
 def _seat_players(table: Struct, setup: Struct) -> None:
     public = table.public
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         own, known = table.seats[seat], public.seats[seat]
         own.unpaid = 0.0
         own.knocks = own.safe_knocks = own.thirty_ones = 0

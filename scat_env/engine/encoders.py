@@ -57,7 +57,7 @@ def _encoder_for(layout_id: str, players: int, compact: bool) -> Array:
 
 
 def encoder_for(layout: Layout, players: int, compact: bool = False) -> Array:
-    """One ENCODER struct, for rows of float32 or of compact bytes. It holds addresses of this process."""
+    """One ENCODER struct, for rows of float32 or of compact bytes. It lasts as long as this process."""
     return _encoder_for(layout.id, players, compact)
 
 

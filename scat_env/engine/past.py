@@ -11,6 +11,7 @@ from ..cards import NUM_CARDS, RANK_POINTS
 from ..observation import HIGH_CARD, KNOCK_SCORE_BANDS, KNOCK_TURN_BANDS
 from .jit import rule, shared_rule
 from .jit.intrinsics import address_of, array_at, as_int, count_bits, prefetch
+from .sets import seat_count
 from .state import HALVES_PER_POINT, LEAST_ACTIONS, LOSS, NOBODY, PAST, TALLY, THIRTY_ONE, Struct
 
 _PAST_SIZE, _TALLY_SIZE, _LOSS_SIZE, _WORD = PAST.itemsize, TALLY.itemsize, LOSS.itemsize, 8
@@ -94,7 +95,7 @@ def remember_hand(public: Struct, log: Array) -> None:
         public.dealer,
     )
     losers = lives = 0
-    for seat in range(rules.num_players):
+    for seat in range(seat_count(public)):
         known, tally = public.seats[seat], tally_of(public, log, seat)
         tally.last_turns, tally.last_takes = known.draws + known.takes, known.takes
         tally.turns += known.draws + known.takes

@@ -50,6 +50,12 @@ def next_member(bits: int, member: int) -> int:
 
 
 @rule
+def seat_count(public: Struct) -> int:
+    """`num_players`, visibly small, so that LLVM does not prepare a loop over the seats for long runs."""
+    return public.rules.num_players & 0xF
+
+
+@rule
 def ranks_in(cards: int, suit: int) -> int:
     return (cards >> (NUM_RANKS * suit)) & ALL_RANKS
 
@@ -133,6 +139,6 @@ def face_up_cards(public: Struct) -> int:
 def unseen_cards(public: Struct, hand: int) -> int:
     """The cards that the holder of `hand` cannot place: those in the stock, or hidden in another hand."""
     seen = hand | face_up_cards(public)
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         seen |= public.seats[seat].took
     return public.rules.deck & ~seen

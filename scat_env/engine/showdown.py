@@ -4,7 +4,7 @@ from ..cards import HAND_SIZE
 from .deal import deal, gather_deck, is_in, left_of
 from .jit import rule, shared_rule
 from .jit.intrinsics import as_int, count_bits, lowest_bit
-from .sets import bit, hand_score, has, without_lowest
+from .sets import bit, hand_score, has, seat_count, without_lowest
 from .state import BY_REDEAL, BY_THIRTY_ONE, NOBODY, OVER, THIRTY_ONE, Struct
 
 
@@ -31,7 +31,7 @@ def _show_cards(table: Struct) -> tuple[int, int]:
     """Turn all hands up. Returns the seats that are lowest, and those that have 31."""
     public = table.public
     lowest_score, lowest, thirty_ones = THIRTY_ONE, 0, 0
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         known, cards = public.seats[seat], table.seats[seat].hand
         known.last_score = known.last_loss = 0
         if not is_in(public, seat):
@@ -52,7 +52,7 @@ def _show_cards(table: Struct) -> tuple[int, int]:
 def _assess_losses(public: Struct, lowest: int, thirty_ones: int) -> int:
     """Set each seat's loss, and return the seats that it puts out."""
     going_out = 0
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         if is_in(public, seat):
             loss = public.seats[seat].last_loss = lives_lost(public, seat, lowest, thirty_ones)
             going_out |= (loss >= lives_to_lose(public, seat)) << seat
@@ -60,7 +60,7 @@ def _assess_losses(public: Struct, lowest: int, thirty_ones: int) -> int:
         return 0
     if going_out != public.in_game:
         return going_out
-    for seat in range(public.rules.num_players):
+    for seat in range(seat_count(public)):
         public.seats[seat].last_loss = 0
     return 0
 
@@ -68,7 +68,7 @@ def _assess_losses(public: Struct, lowest: int, thirty_ones: int) -> int:
 @rule
 def _pay_rewards(table: Struct, going_out: int) -> None:
     public = table.public
-    players = public.rules.num_players
+    players = seat_count(public)
     total_loss = 0
     for seat in range(players):
         total_loss += public.seats[seat].last_loss
@@ -102,7 +102,7 @@ def settle_hand(table: Struct, ending: int) -> None:
     going_out = 0 if ending == BY_REDEAL else _assess_losses(public, lowest, thirty_ones)
     _pay_rewards(table, going_out)
     _keep_tallies(table, thirty_ones)
-    for seat in range(0 if public.rules.hands else public.rules.num_players):  # a series costs no pennies
+    for seat in range(0 if public.rules.hands else seat_count(public)):  # a series costs no pennies
         known = public.seats[seat]
         known.lives = max(0, known.lives - known.last_loss)
     public.in_game &= ~going_out

@@ -7,11 +7,12 @@ from ..cards import NUM_PLACES
 from .deal import branch, moves_open_to, stack_card, start_episode, visible_hand
 from .encoders import encode_state, observe, write_mask
 from .jit import kernel
-from .jit.intrinsics import address_of, as_int, count_bits
+from .jit.intrinsics import address_of, array_at, as_int, copy_bytes, count_bits
 from .moves import play
+from .past import has_past, past_of
 from .sets import hand_score, has
 from .sorted_vector import card_action, card_in, places_of
-from .state import NO_CARD, SeatView
+from .state import ENCODER, NO_CARD, TABLE_SPANS, SeatView
 from .turns import callers_cards, copy_view, draw_rivals
 
 REFUSED = -2
@@ -55,11 +56,11 @@ def stack_one(tables: Array, card: int) -> None:
 
 @kernel
 def observe_one(
-    encoder: Array, tables: Array, logs: Array, seat: int, observation: Array, mask: Array
+    encoder_at: int, tables: Array, logs: Array, seat: int, observation: Array, mask: Array
 ) -> None:
     table = tables[0]
     view = SeatView(table.public, seat, visible_hand(table, seat), moves_open_to(table, seat))
-    write_mask(mask, observe(encoder[0], view, logs[0], observation))
+    write_mask(mask, observe(array_at(encoder_at, 1, ENCODER)[0], view, logs[0], observation))
 
 
 @kernel
@@ -103,3 +104,27 @@ def encode_states(tables: Array, is_sorted: bool, states: Array) -> None:
 def branch_rows(tables: Array, rows: Array, seed: np.uint64) -> None:
     for place in range(len(rows)):
         branch(tables[rows[place]], seed)
+
+
+@kernel
+def copy_spans(tables: Array, logs: Array, rows: Array, spans: Array, packed: Array, unpack: bool) -> None:
+    """Copy the `used_spans` of these rows to lie end to end in `packed`, or with `unpack` back again."""
+    for place in range(len(rows)):
+        row, packed_at = rows[place], address_of(packed[place])
+        table_at, log_at = address_of(tables) + row * tables.itemsize, address_of(logs[row])
+        for span in range(len(spans)):
+            at, size = (table_at if span < TABLE_SPANS else log_at) + spans[span, 0], spans[span, 1]
+            copy_bytes(packed_at if unpack else at, at if unpack else packed_at, size)
+            packed_at += size
+        tables[row].row = row
+
+
+@kernel
+def longest_logs(tables: Array, logs: Array, rows: Array) -> tuple[int, int]:
+    """In these rows, the most actions in a hand in play, and in a last hand."""
+    present = last = 0
+    for place in range(len(rows)):
+        public, log = tables[rows[place]].public, logs[rows[place]]
+        present = max(present, public.logged)
+        last = max(last, past_of(public, log).logged if has_past(public, log) else 0)
+    return present, last

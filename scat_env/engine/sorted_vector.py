@@ -45,6 +45,7 @@ from .sets import (
     hand_score,
     has,
     ranks_in,
+    seat_count,
     totals_by_suit,
     unseen_cards,
     without_lowest,
@@ -142,7 +143,7 @@ def rank_suits(view: SeatView, remembered: Array) -> Ranking:
     unseen = unseen_cards(public, hand)
     remembered[0], remembered[1] = totals_by_suit(unseen), bests_by_suit(unseen)
     ranking = refined(refined(ranking, remembered[0]), remembered[1])
-    for place in range(public.rules.num_players):
+    for place in range(seat_count(public)):
         known, at = public.seats[seat & 0xF], _UNSEEN_WORDS + place * _SEAT_WORDS
         took, threw, passed = (
             totals_by_suit(known.took),
@@ -150,7 +151,7 @@ def rank_suits(view: SeatView, remembered: Array) -> Ranking:
             bests_by_suit(known.passed),
         )
         remembered[at], remembered[at + 1], remembered[at + 2] = took, threw, passed
-        ranking = refined(refined(refined(ranking, took), threw), passed)
+        ranking = refined(refined(ranking, took), threw << 4 | passed)
         seat = seat + 1 if seat + 1 < public.rules.num_players else 0
     return ranking
 
@@ -276,7 +277,7 @@ def encode_sorted(view: SeatView, memory: bool, out: Array) -> int:
         write_by_suit(out, _AT.unseen_totals, words[0], order, _UNIT.unseen_totals)
         write_by_suit(out, _AT.unseen_best, words[1], order, _UNIT.unseen_best)
     at, seat = _COMMON_SIZE if memory else _COMMON_SIZE_FORGETFUL, view.seat
-    for place in range(public.rules.num_players):
+    for place in range(seat_count(public)):
         _encode_seat(public, seat & 0xF, out, at)
         if memory:
             _encode_memory(

@@ -22,6 +22,7 @@ THIRTY_ONE = MAX_SCORE * HALVES_PER_POINT
 NO_CARD = NOBODY = -1
 CALLER = -1  # in place of an agent: whoever calls `step` plays this seat
 SETTLED = -2  # in place of the agent to move: the caller has been paid and shown this table
+TABLE_SPANS = 2  # see `used_spans`
 LEAST_ACTIONS = 32  # that a log row with a past has room for, in each of its two hands
 
 PHASES = ("throw_down", "show", "draw", "discard", "over")
@@ -164,14 +165,6 @@ class SeatView(NamedTuple):
     legal: int
 
 
-def used_bytes(players: int) -> tuple[slice, slice]:
-    """The parts of a TABLE that a game of so many players uses: its own fields, and its public struct's."""
-    own, public, known = TABLE.fields["seats"][1], TABLE.fields["public"][1], PUBLIC.fields["seats"][1]  # type: ignore[index]
-    return slice(0, own + players * PRIVATE_SEAT.itemsize), slice(
-        public, public + known + players * PUBLIC_SEAT.itemsize
-    )
-
-
 def log_size(rules: Rules) -> int:
     """The most actions in one hand: a lap of passes, all the turns, and the lap after a knock."""
     return rules.num_players + 2 * (rules.max_turns + rules.num_players)
@@ -188,6 +181,21 @@ def log_width(rules: Rules) -> int:
         return log_size(rules)
     losses = -(-(rules.hands or 0) * LOSS.itemsize // 8) * 8
     return 2 * past_start(rules) + PAST.itemsize + rules.num_players * TALLY.itemsize + losses
+
+
+@functools.lru_cache(maxsize=256)
+def used_spans(rules: Rules, actions: int = 0, last_actions: int = 0) -> Array:
+    """The first byte and the size of each part in use: TABLE_SPANS of a table, and then those of its log."""
+    own, public, known = TABLE.fields["seats"][1], TABLE.fields["public"][1], PUBLIC.fields["seats"][1]  # type: ignore[index]
+    players, past = rules.num_players, past_start(rules)
+    last = past + PAST.itemsize + players * TALLY.itemsize
+    spans = [(0, own + players * PRIVATE_SEAT.itemsize), (public, known + players * PUBLIC_SEAT.itemsize)]
+    spans.append((0, actions))
+    if rules.episode != "hand":
+        spans.append((past, last + last_actions - past))
+    if rules.hands:
+        spans.append((last + past, rules.hands * LOSS.itemsize))
+    return np.array(spans, np.int64)
 
 
 @functools.lru_cache(maxsize=64)

@@ -37,7 +37,7 @@ _MOVES_IN_A_ROW = 4  # by one policy, such as a draw and its discard, while its 
 def is_finished(table: Struct) -> bool:
     """The episode is over, or all the caller's seats are out."""
     public = table.public
-    return public.phase == OVER or (table.callers != 0 and table.callers & public.in_game == 0)
+    return (public.phase == OVER) | (table.callers != 0) & (table.callers & public.in_game == 0)
 
 
 @rule

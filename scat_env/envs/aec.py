@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from ..arrays import Array
 from ..cards import NUM_ACTIONS, NUM_CARDS, illegal_move_text, parse_action
 from ..checks import unknown
 from ..engine.encoders import encoder_for
+from ..engine.jit import entry_point
 from ..engine.single import HAND_ENDED, REFUSED, observe_one, step_one
-from ..engine.state import NOBODY
+from ..engine.state import NOBODY, new_tables
 from ..observation import Memory, layout_for, memory_asked, observation_size
 from ..render import RENDER_FPS, RENDER_MODES, Renderer
 from ..runtime.game import STALEMATE, Game, StalemateWatch
@@ -60,14 +61,14 @@ class ScatAEC(FixedOptions, AECEnv):
         players = self.rules.num_players
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._width = self._layout.size(players)
+        self._width, self._num_actions = layout.size(players), layout.num_actions
         self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
         self.action_spaces = {agent: action_space(self._layout) for agent in self.possible_agents}
         self.state_space = unit_box(observation_size(players) - NUM_ACTIONS + (players + 1) * NUM_CARDS)
         self._game: Game | None = None
 
     def _new_observation_space(self) -> spaces.Dict:
-        mask = spaces.Box(0, 1, (self._layout.num_actions,), np.int8)
+        mask = spaces.Box(0, 1, (self._num_actions,), np.int8)
         return spaces.Dict(
             {"observation": observation_space(self._layout, self.rules.num_players), "action_mask": mask}
         )
@@ -106,9 +107,9 @@ class ScatAEC(FixedOptions, AECEnv):
             if self.agents and self.agent_selection not in self.agents:
                 self._select(self._seats[self.agent_selection])
             return
-        action = parse_action(action, self._layout.num_actions)
+        action = parse_action(action, self._num_actions)
         note_steps(1)
-        result = step_one(game._tables, game._logs, action, self._sorted)
+        result = self._step_one(game._tables, game._logs, action, self._sorted)
         if result == REFUSED:
             self._on_illegal(game, action)
             return
@@ -128,10 +129,10 @@ class ScatAEC(FixedOptions, AECEnv):
 
     def _illegal_text(self, action: int) -> str:
         legal = np.flatnonzero(self.observe(self.agent_selection)["action_mask"]).tolist()
-        return illegal_move_text(action, legal, self._layout.num_actions)
+        return illegal_move_text(action, legal, self._num_actions)
 
     def _settle_hand(self, game: Game, to_move: int) -> None:
-        table, players = game._tables[0], self.rules.num_players
+        table, players = game._tables[0], game.rules.num_players
         unpaid, public = table["seats"]["unpaid"], table["public"]
         self._pay(unpaid[:players].tolist())
         unpaid.fill(0.0)
@@ -160,16 +161,26 @@ class ScatAEC(FixedOptions, AECEnv):
         self.agent_selection = self.agents[0]
 
     @functools.cached_property
-    def _encoder(self) -> Array:
-        return encoder_for(self._layout, self.rules.num_players)
+    def _step_one(self) -> Callable[..., int]:
+        return entry_point(step_one, *new_tables(self.rules, 1), 0, False)
+
+    @functools.cached_property
+    def _observe_one(self) -> Callable[..., None]:
+        encoder_at = encoder_for(self._layout, self.rules.num_players).ctypes.data
+        like = *new_tables(self.rules, 1), 0, np.empty(0, np.float32), np.empty(0, np.int8)
+        return functools.partial(entry_point(observe_one, encoder_at, *like), encoder_at)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_encoder"}  # it holds addresses
+        """Without the entry points, which hold addresses of this process."""
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_step_one", "_observe_one")
+        }
 
     def observe(self, agent: str) -> dict[str, Array]:
         game = self._game or self._refuse_before_reset("observe")
-        observation, mask = np.empty(self._width, np.float32), np.empty(self._layout.num_actions, np.int8)
-        observe_one(self._encoder, game._tables, game._logs, self._seat_of(agent), observation, mask)
+        seat = self._seats[agent] if agent in self._seats else self._seat_of(agent)
+        observation, mask = np.empty(self._width, np.float32), np.empty(self._num_actions, np.int8)
+        self._observe_one(game._tables, game._logs, seat, observation, mask)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[dict[str, Array] | None, float, bool, bool, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What the envs share: options that are fixed, and the tables beneath all but PettingZoo's."""
 
+import functools
 from typing import Any, ClassVar
 
 import numpy as np
@@ -103,9 +104,13 @@ class TablesEnv(FixedOptions):
             self._tables.seed(int(generator.integers(STREAMS, dtype=np.uint64)))
             self._followed = generator
 
+    @functools.cached_property
+    def _names_opponents(self) -> bool:
+        return self.name_opponents  # which is slower to read at every step
+
     def _opponent_arrays(self) -> dict[str, Array]:
         """With `name_opponents`, `[table, seat - 1]`: each one's name, and its place in `opponent_names`."""
-        if not self.name_opponents:
+        if not self._names_opponents:
             return {}
         places = self._tables.seated()[:, 1:]
         return {"opponents": np.array(self._tables.names, object)[places], "opponent_ids": places}

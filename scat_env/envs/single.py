@@ -53,7 +53,9 @@ class ScatEnv(TablesEnv, gymnasium.Env[Array, Any]):
         return self._report(False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        tables, feedback = self._started("step"), self._feedback
+        tables, feedback = self._tables, self._feedback
+        if not tables.started:
+            self._started("step")
         self._action[0] = parse_action(action, tables.layout.num_actions)
         if tables.strict:
             tables.checked(self._action)
@@ -71,7 +73,7 @@ class ScatEnv(TablesEnv, gymnasium.Env[Array, Any]):
             "losses": losses.flatten(),
             "illegal_action": replaced,
         }
-        if self.__dict__["name_opponents"]:  # quicker than the attribute
+        if self._names_opponents:
             info |= {key: rows[0] for key, rows in self._opponent_arrays().items()}
         return observations.flatten(), info
 

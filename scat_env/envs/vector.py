@@ -102,7 +102,7 @@ class ScatVectorEnv(TablesEnv, VectorEnv):
             info.update(self._step_and_restart(actions, feedback))
         else:
             tables.step(actions, observed, feedback, restart=mode is AutoresetMode.NEXT_STEP)
-        if self.name_opponents:
+        if self._names_opponents:
             info |= _marked(self._opponent_arrays(), self._always.view())
         return observed.observations, feedback.rewards[:, 0], feedback.ended, feedback.truncated, info
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..engine.batch import Feedback, Observed
-from ..engine.state import PAST, TABLE, TALLY, log_width, past_start, used_bytes
+from ..engine.single import copy_spans, longest_logs
+from ..engine.state import used_spans
 from ..rules import Rules
 
 __all__ = ["Feedback", "Observed", "Snapshot", "handed_out", "require_memory", "writable"]
@@ -69,32 +70,18 @@ class Snapshot:
     """
 
     rules: Rules
-    # Of the tables' structs and of their logs, the parts in use: each one's first byte, and its rows.
-    _parts: tuple[list[tuple[int, Array]], ...] = field(repr=False)
+    _spans: Array = field(repr=False)
+    _packed: Array = field(repr=False)  # a row of bytes for each table
 
     @classmethod
-    def of(cls, rules: Rules, tables: Array, logs: Array, rows: Array | slice) -> "Snapshot":
-        actions = [slice(0, tables["public"]["logged"][rows].max(initial=0))]
-        if rules.episode != "hand":
-            start = past_start(rules)
-            last = start + PAST.itemsize + rules.num_players * TALLY.itemsize
-            logged = logs[:, start : start + PAST.itemsize].view(PAST)["logged"][rows].max(initial=0)
-            actions += [slice(start, last + logged), slice(last + start, log_width(rules))]
-        wanted = (_bytes_of(tables), used_bytes(rules.num_players)), (logs, actions)
-        return cls(
-            rules,
-            tuple([(span.start, np.array(whole[rows, span])) for span in spans] for whole, spans in wanted),
-        )
+    def of(cls, rules: Rules, tables: Array, logs: Array, rows: Array) -> "Snapshot":
+        spans = used_spans(rules, *longest_logs(tables, logs, rows))
+        packed = np.empty((len(rows), sum(spans[:, 1].tolist())), np.uint8)
+        copy_spans(tables, logs, rows, spans, packed, False)
+        return cls(rules, spans, packed)
 
-    def copy_to(self, tables: Array, logs: Array, rows: Array | slice) -> None:
-        for whole, parts in zip((_bytes_of(tables), logs), self._parts, strict=True):
-            for start, part in parts:
-                whole[rows, start : start + part.shape[1]] = part
+    def copy_to(self, tables: Array, logs: Array, rows: Array) -> None:
+        copy_spans(tables, logs, rows, writable(self._spans), writable(self._packed), True)
 
     def __len__(self) -> int:
-        return len(self._parts[0][0][1])
-
-
-def _bytes_of(tables: Array) -> Array:
-    """NumPy would copy structs field by field."""
-    return tables.view(np.uint8).reshape(len(tables), TABLE.itemsize)
+        return len(self._packed)

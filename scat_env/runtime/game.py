@@ -14,6 +14,7 @@ from ..engine.single import REFUSED, score_cards, stack_one, start_one, step_one
 from ..engine.state import NOBODY, SETUP, TABLE, new_tables
 from ..rules import MAX_LIVES, Rules
 from ..small_games import game_rules, rules_asked
+from .buffers import writable
 from .steps import note_steps
 from .view import View, callers_views, points, views_at
 
@@ -110,7 +111,9 @@ class Game:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Compiled calls recognise the dtype fastest by identity.
-        vars(self).update(state, _tables=state["_tables"].view(TABLE))
+        vars(self).update(
+            state, _tables=writable(state["_tables"]).view(TABLE), _logs=writable(state["_logs"])
+        )
 
 
 def game_at(rules: Rules, tables: Array, logs: Array, row: int) -> Game:

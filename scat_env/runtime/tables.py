@@ -3,6 +3,7 @@
 import copy
 import functools
 import io
+import itertools
 import pickle
 import warnings
 from collections.abc import Callable, Mapping
@@ -24,6 +25,7 @@ from ..engine.batch import (
     SHOW,
     SHOW_CLOSED,
     WAITING,
+    Arrays,
     Batch,
     advance,
 )
@@ -57,10 +59,15 @@ _NO_ACTIONS = np.zeros(0, np.int64)
 _NO_FEEDBACK = Feedback.empty(0, 0)
 _MOVES_AT_ONCE = 2**17  # by compiled agents, at all tables: networks make them well within a second
 _PASSES_PER_LOOK = 256  # for a stalemate
-_OF_THIS_PROCESS = ("_compiled", "_policies", "_batch", "_advance", "_movers")  # they hold addresses
+_OF_THIS_PROCESS = ("_compiled", "_policies", "_batch", "_advance", "_movers", "_passes")
 _LOOPS: dict[bool, Callable[..., int]] = {}  # by `compact`
 _NO_LIMIT = 2**62
 _OBSERVATIONS_ALIVE = 3  # the caller's last, the new one, and the final one of an episode
+
+
+@functools.cache
+def _first_refused() -> Callable[..., int]:
+    return entry_point(first_refused, np.zeros(0, TABLE), _NO_ACTIONS, _NO_ACTIONS, False)
 
 
 class Tables:
@@ -99,7 +106,7 @@ class Tables:
         self.tapes = [bytearray() for _ in range(self.count if taped else 0)]
         self._warned: set[str] = set()
         self._crew = Crew(self.threads) if self.threads > 1 else None
-        self._passes, self._watch = 0, StalemateWatch()
+        self._watch = StalemateWatch()
         self._set_options(time_limit or _NO_LIMIT)
         self._nothing_observed = self.new_observed(0)
         self._closed = self.state["closed"]
@@ -107,6 +114,7 @@ class Tables:
         self.seed(None)
 
     def _set_options(self, time_limit: int) -> None:
+        self._passes = itertools.cycle(reversed(range(_PASSES_PER_LOOK)))  # that are left until the next look
         self._options = options = np.zeros(1, OPTIONS)
         options["allowance"], options["time_limit"] = (
             max(LEAST_ALLOWANCE, _MOVES_AT_ONCE // self.count),
@@ -165,8 +173,12 @@ class Tables:
         self._options["draws"] = self._draws.ctypes.data if self._drawn else 0
         self._may_refuse = WITH_PAST in self._policies["kind"]
         self._connect_notes()
-        self._batch = Batch(self.state, self.logs, self._policies, setup_from(self.rules), self._options)
+        self._batch = self._batch_with(None)
         self._seat_python_agents()
+
+    def _batch_with(self, reset_options: Mapping[str, Any] | None) -> Arrays:
+        setup = setup_from(self.rules, reset_options)
+        return tuple(Batch(self.state, self.logs, self._policies, setup, self._options))
 
     def _span(self) -> int:
         """Enough tables that each member of a population has about a block of them, if the threads allow."""
@@ -191,7 +203,7 @@ class Tables:
         if self._crew:
             return functools.partial(self._crew.advance, self.count)
         if self.compact not in _LOOPS:
-            arrays = tuple(self._batch), _NO_ACTIONS, tuple(self._nothing_observed), tuple(_NO_FEEDBACK)
+            arrays = self._batch, _NO_ACTIONS, tuple(self._nothing_observed), tuple(_NO_FEEDBACK)
             _LOOPS[self.compact] = entry_point(advance, 0, 0, 0, *arrays)
         return functools.partial(_LOOPS[self.compact], 0, self.count)
 
@@ -250,19 +262,17 @@ class Tables:
 
     def snapshot(self, rows: Any = None) -> Snapshot:
         """Copies of these tables, or of all. Seated agents' memories are not copied."""
-        return Snapshot.of(
-            self.rules, self.state, self.logs, slice(None) if rows is None else self._rows(rows)
-        )
+        return Snapshot.of(self.rules, self.state, self.logs, self._rows(rows))
 
     def restore(self, snapshot: Snapshot, observed: Observed, rows: Any = None, seed: Any = None) -> None:
         """Put a snapshot's tables in these rows, and show all the tables. An error changes nothing."""
         if not isinstance(snapshot, Snapshot):
             raise ValueError(f"restore takes what snapshot() returned, not {type(snapshot).__name__}")
-        if snapshot.rules != self.rules:
+        if snapshot.rules is not self.rules and snapshot.rules != self.rules:
             theirs, ours = vars(snapshot.rules), vars(self.rules)
             other = ", ".join(f"{name}={theirs[name]!r}" for name in ours if theirs[name] != ours[name])
             raise ValueError(f"the snapshot is of another game, with {other}")
-        chosen = np.arange(self.count) if rows is None else self._rows(rows)
+        chosen = self._rows(rows)
         if len(snapshot) != len(chosen):
             raise ValueError(
                 f"the snapshot's size is {len(snapshot)}, but {len(chosen)} rows are to be restored; "
@@ -273,16 +283,16 @@ class Tables:
         if not self.started and len(chosen) < self.count:
             raise ValueError("call reset() before restoring only some of the rows")
         stream = None if seed is None else np.uint64(stream_from(seed))
-        target = slice(None) if rows is None else chosen
-        snapshot.copy_to(self.state, self.logs, target)
-        self.state["row"][target] = chosen
+        snapshot.copy_to(self.state, self.logs, chosen)
         if stream is not None:
             branch_rows(self.state, chosen, stream)
         self._run(0, SHOW, observed)
         self.started = True
 
     def _rows(self, rows: Any) -> Array:
-        """Tables' numbers, from a list of them, a slice or a mask."""
+        """Tables' numbers, from a list of them, a slice or a mask; or None for all."""
+        if rows is None:
+            return np.arange(self.count)
         given = np.arange(self.count)[rows] if isinstance(rows, slice) else np.atleast_1d(rows)
         if given.dtype == bool and given.shape == (self.count,):
             return np.flatnonzero(given)
@@ -299,9 +309,7 @@ class Tables:
         only: Array | None = None,
     ) -> None:
         """Deal new episodes, at all tables or `only` where a mask says, and play up to the caller's move."""
-        batch = (
-            self._batch if options is None else self._batch._replace(setup=setup_from(self.rules, options))
-        )
+        batch = None if options is None else self._batch_with(options)
         if observed is None and len(self._places):  # a sorted action has its meaning from what was shown
             observed = self.new_observed()
         if only is None:
@@ -341,7 +349,7 @@ class Tables:
         if array.dtype.kind not in "iu":
             array = np.array([parse_action(action, self.layout.num_actions) for action in array.tolist()])
         array = array.astype(np.int64)  # a copy, as a read-only or strided array would be compiled for anew
-        row = first_refused(self.state, self._places, array, self.strict)
+        row = _first_refused()(self.state, self._places, array, self.strict)
         if row >= 0:
             action = parse_action(int(array[row]), self.layout.num_actions)
             where = f"env {row}: " if self.count > 1 else ""
@@ -356,26 +364,28 @@ class Tables:
         observed: Observed,
         feedback: Feedback = _NO_FEEDBACK,
         actions: Array = _NO_ACTIONS,
-        batch: Batch | None = None,
+        batch: Arrays | None = None,
     ) -> None:
         """Go through the stages `before`, let the agents play, and go through the stages `after`."""
         dealt = np.flatnonzero(self._closed) if self._python_seats and before & RESTART else ()
         arrays = actions, tuple(observed), tuple(feedback)
         # If an agent fails or is interrupted, its seat is left to move: only a reset may follow.
         started, self.started = self.started, False
-        report = first_report = self._advance(before | after, tuple(batch or self._batch), *arrays)
+        report = first_report = self._advance(before | after, batch or self._batch, *arrays)
         try:
             if len(dealt):
                 self._reset_agents(dealt)
             while report & WAITING:
                 leave_if_abandoned()
                 self._serve_agents()
-                report = self._advance(RESUME | after, tuple(self._batch), *arrays)
-                self._look_for_stalemate()
+                report = self._advance(RESUME | after, self._batch, *arrays)
+                if not next(self._passes):
+                    self._look_for_stalemate()
         except SeatFault as fault:
             raise self._agent_error(fault) from fault.__cause__
         self.started = started
-        self._look_for_stalemate()
+        if not next(self._passes):
+            self._look_for_stalemate()
         if first_report & REPLACED:
             self._warn_once(
                 "an illegal action was replaced by a legal one; info['illegal_action'] flags each. "
@@ -383,8 +393,7 @@ class Tables:
             )
 
     def _look_for_stalemate(self) -> None:
-        self._passes += 1
-        if self._passes % _PASSES_PER_LOOK == 0 and self._watch.is_stuck(self.state):
+        if self._watch.is_stuck(self.state):
             if not self.state["callers"].any():
                 raise ValueError(STALEMATE)
             self._warn_once(STALEMATE)  # the caller may yet end it

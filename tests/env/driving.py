@@ -6,7 +6,8 @@ from typing import NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from scat_env import PASS, parse_card, scat_v0
+from scat_env import ViewBatch, parse_card, scat_v0
+from scat_env.observation import observation_size
 
 
 class Sight(NamedTuple):
@@ -24,20 +25,25 @@ def checksum(observation):
     return zlib.crc32(observation.tobytes())
 
 
+def mask_in(observation):
+    """The tests keep their sorted vectors shorter than any of the other encoding."""
+    return observation[..., -9 if observation.shape[-1] < observation_size(2, False) else -57 :]
+
+
 def sight(observation, info, reward=0.0, ended=False):
     legal, losses = np.flatnonzero(info["action_mask"]).tolist(), info["losses"].tolist()
-    assert observation[-57:].tolist() == info["action_mask"].tolist()
+    assert mask_in(observation).tolist() == info["action_mask"].tolist()
     reward = round(float(reward), 5)
     return Sight(checksum(observation), tuple(legal), int(info["hands"]), tuple(losses), reward, bool(ended))
 
 
-def pick(observation, num_actions=57):
+def pick(observation, num_actions=None):
     """A legal action that looks random, but depends on nothing except the observation."""
-    legal = np.flatnonzero(observation[-num_actions:])
+    legal = np.flatnonzero(observation[-num_actions:] if num_actions else mask_in(observation))
     return int(legal[checksum(observation) % len(legal)])
 
 
-def picks(observations, num_actions=57):
+def picks(observations, num_actions=None):
     return np.array([pick(observation, num_actions) for observation in observations])
 
 
@@ -80,16 +86,17 @@ def aec_sights(seed, length, opponent, setup=None, **options):
     def rivals_play():
         reward = 0.0
         while not finished() and env.agent_selection != "player_0":
-            env.step(opponent.act(env.view(env.agent_selection)))
+            views = ViewBatch.of([env.view(env.agent_selection)])
+            env.step(views.encoded_actions([opponent.act(views[0])], env.encoding)[0])
             reward += env.rewards["player_0"]
         return reward
 
     def show(*outcome):
         observation = env.observe("player_0")["observation"]
         if finished():
-            observation[-57:] = np.arange(57) == PASS
+            mask_in(observation)[:], observation[-1] = 0, 1
         sights.append(
-            sight(observation, env.infos["player_0"] | {"action_mask": observation[-57:]}, *outcome)
+            sight(observation, env.infos["player_0"] | {"action_mask": mask_in(observation)}, *outcome)
         )
         return observation
 
@@ -154,7 +161,7 @@ def sb3_sights(envs, seed, length, setup=None):
     observations = envs.reset()
     tables = [[sight(*first)] for first in zip(observations, envs.reset_infos, strict=True)]
     for _ in range(length):
-        assert np.array_equal(envs.env_method("action_masks"), observations[:, -57:])
+        assert np.array_equal(envs.env_method("action_masks"), mask_in(observations))
         observations, rewards, ended, infos = envs.step(picks(observations))
         for row, info in enumerate(infos):
             if ended[row]:

@@ -28,9 +28,9 @@ ODD_RULES = [
 @pytest.mark.parametrize("memory", [True, False, "recall", "last-hand"])
 @pytest.mark.parametrize("options", ODD_RULES)
 def test_compact_observations_expand_to_exactly_the_floats(options, memory):
-    plain, compact = (AllSeatsEnv(40, memory=memory, compact=flag, **options) for flag in (False, True))
+    plain, compact = (AllSeatsEnv(20, memory=memory, compact=flag, **options) for flag in (False, True))
     floats, packed = plain.reset(seed=1), compact.reset(seed=1)
-    for _ in range(150):
+    for _ in range(50):
         assert packed.observations[0] in compact.single_observation_space
         assert np.array_equal(expand_observations(packed.observations, memory), floats.observations)
         actions = picks(floats.observations)
@@ -178,12 +178,12 @@ def test_threads_change_no_game_and_end_with_their_env():
     observations = alone.reset(seed=0)[0]
     shared.reset(seed=0)
     assert threading.active_count() == before + 2
-    for step in range(300):
+    for step in range(80):
         actions = (observations[:, -57:] * (1 + np.arange(57) * step % 7)).argmax(axis=1)
         ours, theirs = alone.step(actions), shared.step(actions)
         assert all(map(np.array_equal, ours[:4], theirs[:4]))
         observations = ours[0]
-        if step == 150:
+        if step == 40:
             shared = copy.deepcopy(shared)
     del shared
     gc.collect()

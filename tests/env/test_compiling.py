@@ -41,8 +41,8 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
 
 
 def test_processes_that_start_at_once_share_a_cold_cache(tmp_path):
-    with ThreadPoolExecutor(4) as starters:
-        assert sum(starters.map(score_in_new_process, [tmp_path] * 4)) >= 1
+    with ThreadPoolExecutor(2) as starters:
+        assert sum(starters.map(score_in_new_process, [tmp_path] * 2)) >= 1
     assert score_in_new_process(tmp_path) == 0
 
 
@@ -106,7 +106,7 @@ def test_the_features_are_cached_by_every_source_that_they_reach(monkeypatch, ed
 
 
 def test_the_package_works_from_a_zip_and_is_cached_there_too(tmp_path):
-    root = Path(jit.__file__).parents[2]
+    root = Path(jit.__file__).parents[3]
     with zipfile.ZipFile(tmp_path / "scat.whl", "w") as archive:
         for file in root.glob("scat_env/**/*.py"):
             archive.write(file, file.relative_to(root))

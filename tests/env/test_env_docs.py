@@ -5,36 +5,33 @@ import dataclasses
 import re
 
 import pytest
-from observation_table import GENERATED, PAGE, SERIES_PAGE, generated_text, past_text
+from observation_table import DOCS, GENERATED, generated
 
 from scat_env import Rules, View, observation_layout
 
-ENVIRONMENT = PAGE.read_text(encoding="utf-8")
-RULES = PAGE.with_name("rules.md").read_text(encoding="utf-8")
+ENVIRONMENT, RULES = ((DOCS / name).read_text(encoding="utf-8") for name in ("environment.md", "rules.md"))
 
 
-def test_observation_table_is_up_to_date():
-    assert GENERATED.findall(ENVIRONMENT) == [generated_text()], "run python tests/env/observation_table.py"
-    assert GENERATED.findall(SERIES_PAGE.read_text(encoding="utf-8")) == [past_text()]
+def test_the_generated_tables_are_up_to_date():
+    for name, texts in generated().items():
+        page = (DOCS / name).read_text(encoding="utf-8")
+        assert GENERATED.findall(page) == texts, "run python tests/env/observation_table.py"
 
 
 @pytest.mark.parametrize("memory", [True, False])
-@pytest.mark.parametrize("players", [2, 9])
-def test_documented_offsets_are_those_of_the_vector(players, memory):
-    common, seat = GENERATED.search(ENVIRONMENT)[0].split("###")[1:]
-    blocks = [("", common), *((f"seat_{place}.", seat) for place in range(players))]
+@pytest.mark.parametrize(("part", "encoding", "actions"), [(0, "sorted", 9), (1, "cards", 57)])
+def test_the_documented_pieces_add_up_to_the_vector(part, encoding, actions, memory):
+    common, seat = GENERATED.findall(ENVIRONMENT)[part].split("each seat's block")
     documented, end = {}, 0
-    for prefix, table in blocks:
-        start = end
-        for offset, size, name, remembered in re.findall(r"\| (\d+) \| (\d+) \| `(\w+)`( †)?", table):
+    for prefix, table in [("", common), *((f"seat_{place}.", seat) for place in range(3))]:
+        for name, size, remembered in re.findall(r"^\| `(\w+)`(?: ×(\d+))?(†)?", table, re.MULTILINE):
             if memory or not remembered:
-                end = start + int(offset) + int(size)
-                documented[prefix + name] = slice(start + int(offset), end)
-    assert documented | {"action_mask": slice(end, end + 57)} == observation_layout(players, memory)
+                documented[prefix + name] = slice(end, end := end + int(size or 1))
+    assert documented | {"action_mask": slice(end, end + actions)} == observation_layout(3, memory, encoding)
 
 
 def test_every_rule_option_is_documented_with_its_default():
-    documented = dict(re.findall(r"^\| `(\w+)` \| `([^`]+)` \|", RULES + ENVIRONMENT, re.MULTILINE))
+    documented = dict(re.findall(r"^\| `(\w+)` \| `([^`]+)` \|", RULES, re.MULTILINE))
     for field in dataclasses.fields(Rules):
         assert Rules(**{field.name: ast.literal_eval(documented[field.name])}) == Rules()
 

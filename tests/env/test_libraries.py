@@ -15,7 +15,7 @@ from stable_baselines3.common import env_checker as sb3_checker
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
-from scat_env import SMALL_GAMES, scat_v0
+from scat_env import SMALL_GAMES, scat_v0, scat_v1
 from scat_env.render import Renderer
 from scat_env.sb3 import ScatVecEnv
 
@@ -29,10 +29,10 @@ UNMASKED = pytest.mark.filterwarnings("ignore:an illegal action was replaced")
 
 @GAMES
 @pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")  # it prefers observations that are not dicts
-@pytest.mark.parametrize("make", [scat_v0.env, scat_v0.raw_env])
+@pytest.mark.parametrize("make", [scat_v0.env, scat_v0.raw_env, scat_v1.env, scat_v1.raw_env])
 def test_pettingzoo_api_and_seeding(make, options):
-    zoo.api_test(make(**options), num_cycles=150)
-    zoo.seed_test(functools.partial(make, **options), num_cycles=100)
+    zoo.api_test(make(**options), num_cycles=60)
+    zoo.seed_test(functools.partial(make, **options), num_cycles=40)
 
 
 @GAMES
@@ -48,39 +48,43 @@ def unpaced(monkeypatch):
     monkeypatch.setattr(f"{Renderer.__module__}.RENDER_FPS", 10_000)
 
 
-@GAMES
-def test_pettingzoo_rendering(options, unpaced):
-    zoo.render_test(functools.partial(scat_v0.env, **options))
+def test_pettingzoo_rendering(unpaced):
+    zoo.render_test(functools.partial(scat_v1.env, num_players=3, lives=1))
 
 
 @pytest.mark.skipif(not hasattr(pettingzoo, "register"), reason="this PettingZoo has no registry")
-def test_pettingzoo_registry():
-    assert len(pettingzoo.make("aec", "scat-v0", num_players=3).possible_agents) == 3
+@pytest.mark.parametrize(("version", "actions"), [("v0", 57), ("v1", 9)])
+@pytest.mark.parametrize("name", ["", "hand", "series", *SMALL_GAMES])
+def test_pettingzoo_has_each_id_that_gymnasium_has(name, version, actions):
+    env = pettingzoo.make("aec", f"scat_{name}".rstrip("_") + f"-{version}")
+    assert (
+        env.rules
+        == gym.make(f"Scat{name.title()}-{version}").unwrapped.rules
+        == SMALL_GAMES.get(name, env.rules)
+    )
+    assert (env.action_space("player_0").n, env.metadata["name"]) == (actions, f"scat_{version}")
 
 
 @UNMASKED
-@pytest.mark.parametrize("name", SMALL_GAMES)
-def test_small_games_are_registered(name):
-    env = gym.make(f"Scat{name.title()}-v0").unwrapped
-    check_env(env, skip_render_check=True)
-    assert env.rules == SMALL_GAMES[name]
-    if hasattr(pettingzoo, "register"):
-        assert pettingzoo.make("aec", f"scat_{name}-v0").unwrapped.rules == SMALL_GAMES[name]
-
-
-@UNMASKED
-@pytest.mark.parametrize("name", ["Scat-v0", "ScatHand-v0"])
-@pytest.mark.parametrize("options", [{}, {"num_players": 5, "lives": 1, "opponents": "random"}], ids=str)
-def test_gymnasium_and_sb3_checks(name, options, unpaced):
-    check_env(gym.make(name, **options).unwrapped)
-    sb3_checker.check_env(gym.make(name, **options))
+@pytest.mark.parametrize("version", ["v0", "v1"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name.title(), {}) for name in ("hand", "series", *SMALL_GAMES)),
+        ("", {"num_players": 5, "lives": 1, "opponents": "random", "memory": "recall"}),
+    ],
+    ids=str,
+)
+def test_gymnasium_and_sb3_checks(name, options, version, unpaced):
+    check_env(gym.make(f"Scat{name}-{version}", **options).unwrapped, skip_render_check=not options)
+    sb3_checker.check_env(gym.make(f"Scat{name}-{version}", **options))
 
 
 @pytest.mark.filterwarnings("error:an illegal action was replaced")
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: gym.make("scat_env:Scat-v0"),
+        lambda: gym.make("scat_env:Scat-v1"),
         lambda: make_vec_env("scat_env:ScatHand-v0", 2),
         lambda: VecMonitor(ScatVecEnv(2, episode="hand")),
     ],

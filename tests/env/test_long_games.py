@@ -10,7 +10,7 @@ import pytest
 from scat_agents import load
 from scat_agents.evaluation import evaluate, replay_game
 from scat_env import DRAW_STOCK, AllSeatsEnv, Rules, scat_v0
-from scat_env.runtime import stalemate
+from scat_env.runtime import game as stalemate
 from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over

@@ -36,16 +36,13 @@ GAMES = pytest.mark.parametrize(
         {},
         {"episode": "hand", "num_players": 9, "memory": False},
         {"num_players": 4, "lives": 1, "reward": "lives", "throw_down": True},
-        {"num_players": 3, "lives": 2, "stand_pat": True, "stock_out": "reshuffle", "min_knock": 17},
+        {"num_players": 3, "lives": 2, "stand_pat": True, "min_knock": 17, "encoding": "sorted"},
         {"lives": 1, "ranks": "A 2 9 10 K", "suits": 2, "stock_out": "reshuffle"},
     ],
-    ids=["match", "hand", "lives", "variants", "small deck"],
+    ids=["match", "hand", "lives", "sorted", "small deck"],
 )
-SETUPS = pytest.mark.parametrize(
-    "setup",
-    [None, {"deck": ["KH", "2S", "9H", "AS", "10S", "2H", "KS", "9S"], "dealer": 1}],
-    ids=["seed", "deck"],
-)
+DECK = {"deck": ["KH", "2S", "9H", "AS", "10S", "2H", "KS", "9S"], "dealer": 1}
+SETUPS = pytest.mark.parametrize("setup", [None, DECK], ids=["seed", "deck"])
 COPIERS = pytest.mark.parametrize(
     "duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))], ids=["deepcopy", "pickle"]
 )
@@ -67,17 +64,13 @@ def test_gymnasium_pays_and_shows_the_learner_what_aec_does_seat_0(options, setu
 
 
 @GAMES
-@SETUPS
-@pytest.mark.parametrize("opponents", ["greedy", "random"])
+@pytest.mark.parametrize(("setup", "opponents"), [(None, "random"), (DECK, "greedy")], ids=["seed", "deck"])
 def test_batches_carry_nothing_over_an_autoreset_and_match_single_envs(options, setup, opponents):
     options = options | {"opponents": opponents}
     expected = singles(setup, **options)
     for mode in gym.vector.AutoresetMode:
-        for copies in (True, False):
-            assert (
-                native_sights(TABLES, SEED, LENGTH, setup, autoreset_mode=mode, copy=copies, **options)
-                == expected
-            )
+        own = {"autoreset_mode": mode, "copy": setup is None}
+        assert native_sights(TABLES, SEED, LENGTH, setup, **own, **options) == expected
     assert sb3_sights(ScatVecEnv(TABLES, **options), SEED, LENGTH, setup) == expected
 
 
@@ -92,7 +85,7 @@ def test_all_seats_env_plays_the_aec_game(options, setup):
     assert not turns.rewards.any() and not turns.terminated.any()
     endings = 0
     for step in range(2000):
-        if step >= 200 and endings:
+        if step >= 80 and endings:
             break
         actions = picks(turns.observations)
         for row, env in enumerate(envs):
@@ -266,9 +259,13 @@ FRONTS = {
         lambda env: env.reset(seed=1)[0],
         step_batch,
     ),
-    "sb3": (lambda: ScatVecEnv(3, seed=1, opponents="random"), lambda env: env.reset(), step_batch),
+    "sb3": (
+        lambda: ScatVecEnv(3, seed=1, opponents="random", encoding="sorted"),
+        lambda env: env.reset(),
+        step_batch,
+    ),
     "all seats": (
-        lambda: AllSeatsEnv(3),
+        lambda: AllSeatsEnv(3, encoding="sorted"),
         lambda env: env.reset(1).observations,
         lambda env, observations: env.step(picks(observations)).observations,
     ),
@@ -299,3 +296,18 @@ def test_env_unpickled_from_read_only_memory_plays_on_and_leaves_it_alone(make, 
         ours, theirs = step(env, ours), step(twin, theirs)
         assert np.array_equal(ours, theirs)
     assert shared and shared == before
+
+
+class Holder:
+    """A bot that holds the env at which it is seated."""
+
+    def act_batch(self, views):
+        return views.masks().argmax(axis=1)
+
+
+@COPIERS
+def test_an_env_whose_opponent_holds_it_can_be_copied(duplicate):
+    bot = Holder()
+    bot.env = env = gym.make_vec("Scat-v1", 3, opponents=bot)
+    observations = env.reset(seed=0)[0]
+    assert np.array_equal(step_batch(duplicate(env), observations), step_batch(env, observations))

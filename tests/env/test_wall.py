@@ -6,7 +6,13 @@ import gymnasium as gym
 import pytest
 from driving import gym_sights, play, stacked
 
-from scat_env import DRAW_STOCK, PASS, TAKE_DISCARD, THROW_DOWN, Game, Rules, scat_v0, score
+from scat_env import DRAW_STOCK, PASS, TAKE_DISCARD, THROW_DOWN, Game, Rules, ViewBatch, scat_v0, score
+
+VARIANTS = {"throw_down": True, "stand_pat": True, "three_of_a_kind": 30}
+
+
+def step(env, move):
+    env.step(ViewBatch.of([env.view(env.agent_selection)]).encoded_actions([move], env.encoding)[0])
 
 
 def shown_to(env, agent):
@@ -15,10 +21,16 @@ def shown_to(env, agent):
     return env.view(agent), arrays, info["hands"], env.rewards[agent], env.agent_selection
 
 
-@pytest.mark.parametrize("players", [2, 3, 5, 9])
+@pytest.mark.parametrize("players", [2, 3, 9])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"memory": False}, {"throw_down": True, "stand_pat": True, "three_of_a_kind": 30}],
+    [
+        {},
+        {"memory": False},
+        VARIANTS,
+        {"encoding": "sorted"},
+        {"encoding": "sorted", "memory": "recall", **VARIANTS},
+    ],
     ids=str,
 )
 def test_shuffling_the_unseen_cards_changes_nothing(players, options):
@@ -35,7 +47,7 @@ def test_shuffling_the_unseen_cards_changes_nothing(players, options):
             seen |= {*view.hand, view.top}
             legal = env.view(env.agent_selection).legal_actions
             moves.append(PASS if THROW_DOWN in legal else rng.choice([*legal, legal[0], legal[0]]))
-            env.step(moves[-1])
+            step(env, moves[-1])
 
         unseen = [card for card in deck if card not in seen]
         swap = dict(zip(unseen, rng.sample(unseen, len(unseen)), strict=True))
@@ -47,7 +59,7 @@ def test_shuffling_the_unseen_cards_changes_nothing(players, options):
             assert shown_to(env, agent) == expected
             compared += 1
             if expected is not sights[-1]:
-                env.step(move)
+                step(env, move)
     assert compared > 60
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scat_env import action_text, card_text, scat_v0
+from scat_env import ViewBatch, action_text, card_text, scat_v0, scat_v1
 
 FOLDER = Path(__file__).parent
 GAMES = {
@@ -39,6 +39,12 @@ GAMES = {
             "max_turns": 6,
         },
     ),
+}
+GAMES |= {
+    "v1_hand": (5, {"episode": "hand", "min_knock": 21}),
+    "v1_variants": (3, GAMES["variants"][1] | {"lives": 1, "memory": "recall"}),
+    "v1_series": (6, {"episode": "series", "hands": 2, "ranks": "A 9 10 J K", "suits": 3, "min_knock": 19}),
+    "v1_no_memory": (7, {"episode": "hand", "num_players": 3, "memory": False}),
 }
 # Values are cut into steps whose edges no simple fraction meets, so that a last bit never shows.
 CHECKSUM_STEPS = 9973
@@ -72,9 +78,10 @@ def result_line(view):
     )
 
 
-def playthrough(seed, options, choose):
+def playthrough(name, choose):
     """The text of one episode, in which `choose(legal_actions)` makes every move."""
-    env = scat_v0.raw_env(**options)
+    seed, options = GAMES[name]
+    env = (scat_v1 if name.startswith("v1") else scat_v0).raw_env(**options)
     env.reset(seed)
     lines, hands = [f"seed {seed}", f"options {json.dumps(options)}", "", "reset"], 0
     while True:
@@ -85,8 +92,9 @@ def playthrough(seed, options, choose):
         lines += [line for agent in env.agents for line in seat_lines(env, agent)]
         if view.to_move is None:
             return "\n".join(lines) + "\n"
-        action = choose(view.legal_actions)
-        lines += ["", f"move {action} by {env.agent_selection}: {action_text(action)}"]
+        action = choose(env.last()[0]["action_mask"].nonzero()[0].tolist())
+        (meant,) = ViewBatch.of([view]).actions([action], env.encoding)
+        lines += ["", f"move {action} by {env.agent_selection}: {action_text(meant)}"]
         env.step(action)
 
 
@@ -96,6 +104,6 @@ def random_mover(seed):
 
 
 if __name__ == "__main__":
-    for name, (seed, options) in GAMES.items():
-        text = playthrough(seed, options, random_mover(seed))
+    for name, (seed, _) in GAMES.items():
+        text = playthrough(name, random_mover(seed))
         (FOLDER / f"{name}.txt").write_text(text, encoding="utf-8", newline="\n")

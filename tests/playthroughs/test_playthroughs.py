@@ -13,7 +13,7 @@ def test_replay_gives_the_recorded_text(name):
     seed, options = re.match(r"seed (\d+)\noptions (.*)", text).groups()
     assert (int(seed), json.loads(options)) == GAMES[name]
     moves = map(int, re.findall(r"^move (\d+)", text, re.MULTILINE))
-    assert playthrough(*GAMES[name], lambda legal: next(moves)).splitlines() == text.splitlines()
+    assert playthrough(name, lambda legal: next(moves)).splitlines() == text.splitlines()
 
 
 def test_every_recording_is_replayed():

@@ -141,6 +141,17 @@ def address_of(typing: Any, array: Any) -> Any:
 
 
 @intrinsic
+def copy_bytes(typing: Any, source: Any, target: Any, size: Any) -> Any:
+    """From one address to another."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first, copy = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+        cgutils.raw_memcpy(builder, copy, first, args[2], 1)
+
+    return types.void(types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
 def put_value(typing: Any, room: Any, value: Any) -> Any:
     """Copy any compiled value into an array with room for it. Its own arrays are shared, not copied."""
 

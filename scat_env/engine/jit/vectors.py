@@ -33,7 +33,7 @@ def highest_byte(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def compare_bytes(typing: Any, word: Any) -> Any:
-    """Two bit sets for a word's four low bytes, each below 128: bit `4 * i + j` is set in the first if
+    """Two bit sets for a word's four low bytes: bit `4 * i + j` is set in the first if
     byte j is above byte i, and in the second if they are equal.
     """
 
@@ -41,7 +41,7 @@ def compare_bytes(typing: Any, word: Any) -> Any:
         four = builder.bitcast(builder.trunc(args[0], _I32), ir.VectorType(ir.IntType(8), 4))
         each_j = builder.shuffle_vector(four, four, _constants(_I32, [pair % 4 for pair in range(16)]))
         each_i = builder.shuffle_vector(four, four, _constants(_I32, [pair // 4 for pair in range(16)]))
-        lanes = [builder.icmp_signed(test, each_j, each_i) for test in (">", "==")]
+        lanes = [builder.icmp_unsigned(test, each_j, each_i) for test in (">", "==")]
         sets = [builder.zext(builder.bitcast(each, ir.IntType(16)), args[0].type) for each in lanes]
         return context.make_tuple(builder, signature.return_type, sets)
 
