@@ -1,6 +1,7 @@
 """The agent classes: the base class, agents that choose by logits, and mixtures. They need no torch."""
 
 import contextlib
+import copy
 import math
 import numbers
 import sys
@@ -8,17 +9,20 @@ import threading
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from scat_env import NUM_ACTIONS, Rules, View, ViewBatch, replace_illegal
 from scat_env.arrays import Array
-from scat_env.contracts import Method, Promise, Trained, abilities
+from scat_env.contracts import SEAT_COPY, Method, Promise, abilities
 from scat_env.observation import Layout, Memory, layout_for, layout_named
 from scat_env.runtime.seating import agent_name, check_can_play, resolve_agent
 from scat_env.small_games import game_rules
 from scat_env.surface import batch_of_one, count_bits, kernel, logs_of, nth_member, structs_of
+
+from .utils.games import with_a_say
+from .utils.pickles import independent_copy
 
 _watching = threading.RLock()
 # The hook of `plain_torch` does no harm if it runs twice.
@@ -70,6 +74,40 @@ class Agent(ABC):
     def action_probabilities(self, view: View) -> Array:
         """Return the chance of each of the 57 actions for this `view`."""
         return self.action_probabilities_batch(_batch_of_one(view))[0]
+
+    def for_measuring(self) -> "Agent":
+        """Return an agent that plays as this one does now, and may be quicker as it need follow no change."""
+        return self
+
+
+class Stateful(ABC):
+    """An agent whose state the tables keep, for each seat. Asked through `act`, it keeps one itself."""
+
+    _state: Any = None
+
+    @abstractmethod
+    def initial_state(self, rng: np.random.Generator) -> Any:
+        """Return the state of one seat at the start of an episode."""
+
+    @abstractmethod
+    def act_with_states(self, views: ViewBatch, states: list[Any]) -> tuple[Array, Sequence[Any]]:
+        """Return a legal action for each of the `views`, and the next `states` of their seats."""
+
+    def reset(self, rng: np.random.Generator) -> None:
+        """Call it before each episode that is played through `act`."""
+        self._state = self.initial_state(rng)
+
+    def act(self, view: View) -> int:
+        """Return a legal action for this `view`, whose seat must be the one to move."""
+        if self._state is None:
+            self.reset(np.random.default_rng(0))
+        actions, (self._state,) = self.act_with_states(_batch_of_one(view), [self._state])
+        return int(actions[0])
+
+
+def for_measuring(agent: Any) -> Any:
+    """The agent to ask for the length of one measurement, during which nothing trains it."""
+    return agent.for_measuring() if isinstance(agent, Agent) else agent
 
 
 def _batch_of_one(view: View) -> ViewBatch:
@@ -197,6 +235,7 @@ class LogitsAgent(Tempered, Agent):
 class PolicyAgent(LogitsAgent):
     """An agent made of any function from observations to logits. It masks the illegal actions, and samples.
 
+    It follows any change to what the function reads, and its `copy.deepcopy` has weights of its own.
     JAX does not survive a fork, so give `AsyncVectorEnv` `context="spawn"` for a JAX opponent.
 
     Args:
@@ -253,6 +292,13 @@ class PolicyAgent(LogitsAgent):
                 logits = np.where(shares[:, None], np.log(logits), logits)
         return self._card_logits(logits, views, self.layout)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        if SEAT_COPY not in memo and id(self.function) not in memo:
+            memo[id(self.function)] = independent_copy(self.function)
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(twin), memo))
+        return twin
+
 
 @contextlib.contextmanager
 def plain_torch() -> Iterator[None]:
@@ -295,7 +341,7 @@ class _Draw(NamedTuple):
     member: int = 0
 
 
-class Mixture:
+class Mixture(Stateful):
     """An agent that draws one of its members for each hand. No rival sees the draw.
 
     Args:
@@ -307,6 +353,8 @@ class Mixture:
     Raises:
         ValueError: For weights that are not one number of at least 0 for each member, or are all 0.
     """
+
+    _state = _Draw(0)
 
     def __init__(
         self, members: Iterable[Any], weights: Sequence[float] | Array | None = None, name: str = "mixture"
@@ -325,12 +373,12 @@ class Mixture:
                 self.members.append(_batched(member))
                 shares.append(share)
         self.weights: Array = np.array(shares)
-        trained = [member for member in self.members if isinstance(member, Trained)]
-        bound = [member for member in trained if not getattr(member, "plays_any_game", False)]
-        self.plays_any_game = bool(trained) and not bound
-        if len(games := {member.trained_rules for member in bound or trained}) == 1:
+        if len(games := {agent.trained_rules for agent in with_a_say(self.members)}) == 1:
             (self.trained_rules,) = games
-        self._draw = _Draw(0)  # only for `act`
+
+    @property
+    def made_of(self) -> list[Any]:
+        return self.members
 
     def check_rules(self, rules: Rules) -> None:
         for member in self.members:
@@ -343,16 +391,6 @@ class Mixture:
         hands = structs_of(views)["public"]["hands"].tolist()
         draws = [self._for_hand(hand, draw) for hand, draw in zip(hands, states, strict=True)]
         return moves_of(self.members, np.array([draw.member for draw in draws]), views), draws
-
-    def reset(self, rng: np.random.Generator) -> None:
-        """Call it before each episode that is played through `act`."""
-        self._draw = self.initial_state(rng)
-
-    def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
-        actions, (self._draw,) = self.act_with_states(ViewBatch.of([view]), [self._draw])
-        return int(actions[0])
 
     def _for_hand(self, hand: int, draw: _Draw) -> _Draw:
         if hand == draw.hand:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .runtime.view import View, ViewBatch
 
 State = TypeVar("State")
+# A key in the memo of the deep copy that a seat gets. That needs state of its own, but may share weights.
+SEAT_COPY = -1
 
 
 @runtime_checkable

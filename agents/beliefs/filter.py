@@ -182,7 +182,7 @@ class _History:
 
     def __init__(self, view: View, seat: int, model: HandFilter) -> None:
         self.view, self.seat, self.model = view, seat, model
-        self.actions, self.past, self.logs = _moves_played(view), public_past(view), table_of(view)[1]
+        self.actions, self.past, self.logs = moves_played(view), public_past(view), table_of(view)[1]
         starts = np.flatnonzero((self.past["to_move"][:-1] == seat) & (self.actions >= NUM_CARDS))
         ends = starts + 1 + np.isin(self.actions[starts], (DRAW_STOCK, TAKE_DISCARD))
         self.turns = list(zip(starts.tolist(), ends.clip(max=len(self.actions)).tolist(), strict=True))
@@ -286,7 +286,7 @@ def table_of(view: View) -> tuple[Array, Array]:
     return tables, logs
 
 
-def _moves_played(view: View) -> Array:
+def moves_played(view: View) -> Array:
     """This hand's actions since the players looked at their cards."""
     blind = sum(view.in_game) if view.rules.throw_down else 0
     return log_of(view)[blind:].astype(np.int64)
@@ -294,7 +294,7 @@ def _moves_played(view: View) -> Array:
 
 def public_past(view: View) -> Array:
     """What was common knowledge: the PUBLIC struct before each of those moves, and then the present one."""
-    actions = _moves_played(view)
+    actions = moves_played(view)
     past = np.empty(len(actions) + 1, PUBLIC)
     _replay(*table_of(view), actions, past)
     past[-1] = public_of(view)

@@ -16,6 +16,7 @@ from scat_env.runtime.seating import Seating
 from scat_env.runtime.tables import Tables
 from scat_env.runtime.threads import map_over
 
+from ..base import for_measuring
 from .aivat import LUCK, LuckMeter
 from .players import Player, told_apart
 
@@ -55,7 +56,7 @@ class Duplicate:
         distinct = {id(player.agent): player for player in seated}
         order = [list(distinct).index(id(player.agent)) for player in seated]
         self._rules, self._deals, self._stream, self._record = rules, deals, first_stream, record
-        self._players = list(distinct.values())
+        self._players = [replace(player, agent=for_measuring(player.agent)) for player in distinct.values()]
         self._rotations = np.array([np.roll(order, seat) for seat in range(rules.num_players)])
         members = members_of(*(player.agent for player in self._players))
         copied = any(abilities(agent).moves_by is Method.PLAIN for agent in members)

@@ -10,7 +10,7 @@ from scat_env.cards import MAX_CHOICES
 from scat_env.runtime.seating import check_can_play, resolve_agent
 from scat_env.small_games import game_rules
 
-from ..base import Mixture
+from ..base import Mixture, for_measuring
 from .hands import PLAYERS
 from .queries import CheckedPolicy
 from .strategy import Book, StrategyAgent
@@ -75,7 +75,7 @@ def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int,
     check_can_play(agent, rules)
     # A subclass may draw its members in another way, and is refused as any agent with state is.
     members, weights = (agent.members, agent.weights) if type(agent) is Mixture else ([agent], [1.0])
-    policies = [CheckedPolicy(member, rules) for member in members]
+    policies = [CheckedPolicy(for_measuring(member), rules) for member in members]
     # An agent that reads `view.seat` may play otherwise when the other seat deals.
     for dealers in [(0, 1)] if all(each.trusted for each in policies) else [(0,), (1,)]:
         for upcard in rules.deck:

@@ -18,9 +18,8 @@ from scat_env.checks import unknown
 from scat_env.contracts import BatchedAgent
 from scat_env.sb3 import ScatVecEnv
 
-from ..networks.agent import agent_for
+from ..networks.agent import agent_for, frozen
 from ..networks.files import model_details
-from ..networks.models import frozen
 from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy

@@ -15,8 +15,7 @@ from scat_env.envs.all_seats import Turns
 from scat_env.envs.spaces import action_space, observation_space
 
 from ..base import sample_actions
-from ..networks.agent import agent_for
-from ..networks.models import frozen
+from ..networks.agent import agent_for, frozen
 from ..networks.serialization import copied
 from .checks import require_room
 from .contract import AnyAgent, Diverged

@@ -1,33 +1,35 @@
 """Networks as agents. Importing this loads no torch.
 
 A network plays by one of two routes. The weights of a stock suit network, as a file or a snapshot holds
-them, play as compiled code. A torch policy, which its owner may change at any time, plays by torch.
+them, play as compiled code. A torch policy, which its owner may change at any time, plays by torch;
+but a measurement takes a snapshot.
 """
 
 import copy
 import functools
 import logging
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from scat_env import Rules, View, ViewBatch
+from scat_env import Rules, ViewBatch
 from scat_env.arrays import Array
-from scat_env.contracts import Promise
+from scat_env.contracts import SEAT_COPY, Promise
+from scat_env.envs.spaces import recorded_rules
 from scat_env.observation import Memory
 from scat_env.surface import THROWING, CompiledPolicy, structs_of
 
-from ..base import LogitsAgent, Mixture, Tempered
+from ..base import LogitsAgent, Mixture, Stateful, Tempered
 from ..scripted import RandomAgent
 from .compiled.network import NO_ACTION, CompiledNetwork, SuitWeights, compile_network
 from .features import READABLE_LAYOUTS
-from .inputs import Inputs
+from .inputs import Inputs, trial_views
 from .weights import MixedWeights, Suits, Weights
 
 _OVERRIDABLE = frozenset(("logits", "act_batch", "action_probabilities_batch", "check_rules"))
 _COMPILED_FROM = _OVERRIDABLE | {"_policy", "_temperature", "inputs"}
+_ROUNDING = 1e-4
 _log = logging.getLogger(__name__)
 
 
@@ -121,7 +123,9 @@ class PolicyPlayer(Tempered):
         return self._card_logits(logits, views, layout, self.inputs.masked), state
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        if not self._is_stored:
+        if SEAT_COPY in memo:
+            memo[id(self._policy)], memo[id(self.inputs)] = self._policy, self.inputs
+        elif not self._is_stored:
             from .serialization import copied
 
             copied(self._policy, memo)
@@ -172,8 +176,7 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
 
     def compiled_policy(self) -> CompiledPolicy | None:
         """None if it plays by torch, or if a subclass or a method set on it may choose differently."""
-        as_written = type(self) is NetworkAgent and _OVERRIDABLE.isdisjoint(vars(self))
-        network = self.compiled_network() if as_written else None
+        network = self.compiled_network() if self._is_as_written else None
         return network.policy(self._temperature, bool(self.memory)) if network else None
 
     def act_batch(self, views: ViewBatch) -> Array:
@@ -183,6 +186,23 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
 
     # Named here, or `abilities` would take the methods above to outdate it.
     action_probabilities_batch = LogitsAgent.action_probabilities_batch
+
+    def for_measuring(self) -> "NetworkAgent":
+        """Return a compiled copy if it is a stock suit network that plays by torch, and else itself."""
+        if self._is_stored or not self._is_as_written:
+            return self
+        twin = copy.copy(self)
+        twin.policy = frozen(self._policy)
+        if not twin._is_stored:
+            return self
+        views = trial_views(self.trained_rules)  # a hook on a layer would show here
+        mine, its = (self._masked(agent.logits(views), views) for agent in (self, twin))
+        mine, its = (logits - logits.max(axis=1, keepdims=True) for logits in (mine, its))
+        return twin if np.allclose(mine, its, rtol=_ROUNDING, atol=_ROUNDING) else self
+
+    @property
+    def _is_as_written(self) -> bool:
+        return type(self) is NetworkAgent and _OVERRIDABLE.isdisjoint(vars(self))
 
     @property
     def has_critic(self) -> bool:
@@ -227,32 +247,16 @@ class NetworkAgent(PolicyPlayer, LogitsAgent):
         return {name: value for name, value in vars(self).items() if name != "_compiled"}
 
 
-class StatefulPlayer(PolicyPlayer):
-    """Tables keep its state for each seat. Asked through `act`, it keeps one itself."""
-
-    _state: Array | None = None
-
-    def reset(self, rng: np.random.Generator) -> None:
-        self._state = None
-
-    def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
-        actions, (self._state,) = self.act_with_states(ViewBatch.of([view]), [self._state])
-        return int(actions[0])
+class StatefulPlayer(PolicyPlayer, Stateful):
+    """A network that remembers. A seat's state is an array, or None for a blank one."""
 
     def initial_state(self, rng: np.random.Generator) -> Array | None:
         return None
 
-    @abstractmethod
-    def act_with_states(self, views: ViewBatch, states: list[Array | None]) -> tuple[Array, Sequence[Array]]:
-        """A legal action for each of the `views`, and the next `states` of their seats."""
-
     def _carried(self, views: ViewBatch, states: list[Array | None], shape: tuple[int, ...]) -> Array:
         """The states in one array. One that was not trained on series starts each hand from a blank one."""
         self.check_rules(views.rules)
-        knows_series = self.trained_rules.episode == "series" or self.memory == "last-hand"
-        if views.rules.episode == "series" and not knows_series:
+        if views.rules.episode == "series" and not self._knows_series:
             public = structs_of(views)["public"]
             own = public["seats"][np.arange(len(views)), views.seats]
             first = (
@@ -261,6 +265,11 @@ class StatefulPlayer(PolicyPlayer):
             states = [None if blank else state for blank, state in zip(first.tolist(), states, strict=True)]
         zeros = np.zeros(shape, np.float32)
         return np.stack([zeros if state is None else state for state in states])
+
+    @property
+    def _knows_series(self) -> bool:
+        games = self.trained_rules, recorded_rules(self.policy.action_space)
+        return self.memory == "last-hand" or any(game and game.episode == "series" for game in games)
 
 
 class RecurrentAgent(StatefulPlayer):
@@ -311,6 +320,21 @@ def agent_for(
     agent = kind(policy, name, trained_rules=trained_rules, inputs=inputs)
     _log.info("%s plays by the %s route", name, agent.backend)
     return agent
+
+
+def frozen(policy: Any) -> Any:
+    """A copy of a stock suit policy's weights as they are now, to play compiled; any other policy itself."""
+    from .policy import suit_parameters
+    from .q_policy import SuitQPolicy
+    from .serialization import copied
+
+    parameters = suit_parameters(policy)
+    if parameters is None:
+        return policy
+    arrays = {name: each.detach().numpy().copy() for name, each in parameters.items()}
+    weights = SuitWeights(arrays, isinstance(policy, SuitQPolicy))
+    sound = weights.packing and all(np.isfinite(array).all() for array in arrays.values())
+    return StoredNetwork(weights, functools.partial(copied, copied(policy))) if sound else policy
 
 
 def agent_from_weights(

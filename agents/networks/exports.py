@@ -23,7 +23,7 @@ from .inputs import Inputs, trial_views
 from .q_policy import SuitQPolicy
 from .serialization import activation_named
 from .suit_network import SuitNetwork
-from .weights import ACTIVATIONS, MixedWeights, Mlp, Suits, Weights, networks_in
+from .weights import ACTIVATIONS, MixedWeights, Mlp, Weights
 
 _ROUNDING = 1e-4
 _CLOSE_CHOICES = 0.005  # the share of likeliest moves that rounding may change
@@ -58,14 +58,6 @@ def weights_of(agent: object, rules: Rules | None = None) -> Weights | MixedWeig
         members = [None if type(each) is RandomAgent else _of_network(each, rules) for each in agent.members]
         return MixedWeights(members, agent.weights.tolist())
     return _of_network(agent, rules)
-
-
-def mlp_weights(agent: object, rules: Rules | None = None) -> Weights | MixedWeights:
-    """As `weights_of`, for an agent that plays by MLPs alone. Any other gets a ValueError with the reason."""
-    weights = weights_of(agent, rules)
-    if any(isinstance(each.network, Suits) for each in networks_in(weights)):
-        raise ValueError("it is a suit network, which works out features of its own, and not an MLP")
-    return weights
 
 
 def _of_network(agent: Any, rules: Rules | None) -> Weights:

@@ -23,7 +23,7 @@ CHECKPOINTS = "checkpoints"
 
 def model_details(rules: Rules, layout: Layout) -> dict[str, Any]:
     """What a model should save as its attribute `scat`: the game and the inputs that it is trained on."""
-    return {"format": MODEL_FORMAT, "rules": asdict(rules), "layout": layout.id, "features": FEATURES.id}
+    return {"format": MODEL_FORMAT, "rules": asdict(rules), "layout": layout.id, "features": FEATURES}
 
 
 class ModelFile:

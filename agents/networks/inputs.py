@@ -112,15 +112,9 @@ class Inputs:
 def inputs_of_size(size: int, layouts: Sequence[Layout], frames: int | None, masked: bool) -> Inputs:
     """The layout and the table that give `size` numbers in so many `frames`, or else in as few as can be."""
     for count in [frames] if frames else range(1, MAX_FRAMES + 1):
-        tables = [(each, each.players_for(size // count)) for each in layouts if size % count == 0]
-        fitting = [Inputs(each, players, count, masked=masked) for each, players in tables if players]
-        if len(fitting) > 1:
-            raise ValueError(
-                f"its observations have the length of {' and of '.join(each.layout.id for each in fitting)}, "
-                "and its observation space, which a wrapper must have made, does not say which"
-            )
-        if fitting:
-            return fitting[0]
+        for layout in layouts:  # no two of one encoding have a length in common
+            if size % count == 0 and (players := layout.players_for(size // count)):
+                return Inputs(layout, players, count, masked=masked)
     raise ValueError(
         f"no Scat environment has observations of length {size}"
         + (f" in {frames} stacked frames" if frames and frames > 1 else "")
@@ -141,10 +135,9 @@ def known_layout(id: object) -> Layout:
 def require_features(id: object) -> None:
     """Refuse a suit network whose file records other features than ours."""
     id = _UNRECORDED_FEATURES if id is None else id
-    if id != FEATURES.id:
+    if id != FEATURES:
         raise ValueError(
-            f"it was trained on the features {id!r}, but this scat-env has only "
-            f"{FEATURES.id}; try upgrading it"
+            f"it was trained on the features {id!r}, but this scat-env has only {FEATURES}; try upgrading it"
         )
 
 

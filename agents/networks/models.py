@@ -1,7 +1,6 @@
 """SB3 models as agents: live ones, and those in zip files."""
 
 import contextlib
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,18 @@ from stable_baselines3.common.policies import BasePolicy
 
 from scat_env import Rules
 from scat_env.checks import flag, whole_number
+from scat_env.envs.spaces import recorded_rules
+from scat_env.rules import changed_options, rules_from
 
 from ..utils.files import require_format
-from .agent import PolicyPlayer, StoredNetwork, agent_for
-from .compiled.network import SuitWeights
+from .agent import PolicyPlayer, agent_for, frozen
 from .files import MODEL_FORMAT, ModelFile, weights_file
 from .inference import SUIT_POLICIES, evaluating, inputs_of, is_overridden
 from .inputs import Inputs, known_layout, require_features, trial_views
-from .policy import suit_parameters
-from .q_policy import SuitQPolicy
-from .serialization import copied, read_model
+from .probes import layers_of
+from .serialization import read_model
 from .weights import Weights, write_weights
-from .wrappers import Statistics, frames_in, trained_inputs
+from .wrappers import Statistics, could_be_of, frames_in, trained_inputs
 
 
 def agent_for_model(
@@ -34,8 +33,7 @@ def agent_for_model(
     inputs = _inputs(policy, name, vars(model), env, vecnormalize, frames, masked)
     if masked is None and not inputs.masked and _predicts_legal_moves(model, policy, inputs):
         inputs = _inputs(policy, name, vars(model), env, vecnormalize, frames, True)
-    # It may have been given another env since it recorded any rules, so only a file's are believed.
-    return agent_for(policy, name, None, inputs)
+    return agent_for(policy, name, _rules(name, vars(model), env, inputs), inputs)
 
 
 def agent_for_file(
@@ -44,23 +42,9 @@ def agent_for_file(
     """The agent of an SB3 zip. Nothing else holds its policy, so a suit network is compiled."""
     policy, data = read_model(file)
     inputs = _inputs(policy, file.name, data, Path(file.name), vecnormalize, frames, masked)
-    details = data.get("scat") or {}
-    with _refusing(file.name):
-        rules = Rules(**details["rules"]) if details else None
-    agent = agent_for(frozen(policy), file.name, rules, inputs)
-    agent.temperature = details.get("temperature") or 0.0
+    agent = agent_for(frozen(policy), file.name, _rules(file.name, data, None, inputs), inputs)
+    agent.temperature = (data.get("scat") or {}).get("temperature") or 0.0
     return agent
-
-
-def frozen(policy: Any) -> Any:
-    """A copy of a stock suit policy's weights as they are now, to play compiled; any other policy itself."""
-    parameters = suit_parameters(policy)
-    if parameters is None:
-        return policy
-    arrays = {name: each.detach().numpy().copy() for name, each in parameters.items()}
-    weights = SuitWeights(arrays, isinstance(policy, SuitQPolicy))
-    sound = weights.packing and all(np.isfinite(array).all() for array in arrays.values())
-    return StoredNetwork(weights, functools.partial(copied, copied(policy))) if sound else policy
 
 
 def write_weights_beside(model: Path) -> None:
@@ -95,6 +79,20 @@ def _inputs(
     inputs = inputs_of(policy, name, layout, frames or frames_in(origin), masked)
     with _refusing(name):
         return trained_inputs(inputs, attributes, origin, vecnormalize, frames)
+
+
+def _rules(name: str, attributes: dict[str, Any], env: Any, inputs: Inputs) -> Rules | None:
+    """The game of the model's env; or without one, that which its run or its first env recorded."""
+    with _refusing(name):
+        if env is None and attributes.get("scat"):
+            return Rules(**attributes["scat"]["rules"])
+        spaces = [layer.action_space for layer in layers_of(env)] if env else [attributes["action_space"]]
+        rules = next(filter(None, map(recorded_rules, spaces)), None)
+    if rules is None or (env is None and not could_be_of(rules, attributes, inputs)):
+        return None
+    if inputs.layout.encoding == "cards":  # a model of a -v0 env is measured in hands, whatever its episode
+        return rules_from(changed_options(rules, {"episode": "hand"}))
+    return rules
 
 
 def _predicts_legal_moves(model: Any, policy: Any, inputs: Inputs) -> bool:

@@ -65,7 +65,7 @@ def record_features(space: spaces.Space, actions: spaces.Space) -> None:
         raise ValueError(
             'a suit network reads the encoding "cards", which the -v0 envs give; use an MLP here'
         )
-    require_features(vars(space).setdefault(FEATURES_KEY, FEATURES.id))
+    require_features(vars(space).setdefault(FEATURES_KEY, FEATURES))
 
 
 class _AnyActorCritic(MaskableActorCriticPolicy):

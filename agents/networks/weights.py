@@ -201,7 +201,7 @@ def _network_parts(weights: Weights) -> tuple[dict[str, Any], dict[str, Array]]:
         "rules": asdict(weights.rules),
     }
     if isinstance(weights.network, Suits):
-        details |= {"format": SUITS_FORMAT, "memory": inputs.layout != NO_MEMORY, "features": FEATURES.id}
+        details |= {"format": SUITS_FORMAT, "memory": inputs.layout != NO_MEMORY, "features": FEATURES}
         details |= {"format": WEIGHTS_FORMAT, "kind": "dueling"} if details.pop("dueling") else {}
     else:
         details |= {"format": WEIGHTS_FORMAT, "kind": "mlp", "frames": inputs.frames, "masked": inputs.masked}

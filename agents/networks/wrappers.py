@@ -14,8 +14,11 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecNormalize
 
+from scat_env import Rules
 from scat_env.arrays import Array
-from scat_env.cards import NUM_PLACES, NUM_RANKS, NUM_SUITS
+from scat_env.cards import HAND_SIZE, NUM_CARDS, NUM_PLACES, NUM_RANKS, NUM_SUITS
+from scat_env.observation import SCORE_STEPS
+from scat_env.rules import MAX_SCORE
 
 from ..utils.imports import note_source
 from .inference import vector_in
@@ -56,6 +59,16 @@ def frames_in(origin: VecEnv | Path | None) -> int | None:
     """How many frames a live model's one `VecFrameStack` stacks."""
     stacks = [layer for layer in layers_of(origin) if isinstance(layer, VecFrameStack)]
     return stacks[0].stacked_obs.n_stack if len(stacks) == 1 else None
+
+
+def could_be_of(rules: Rules, attributes: dict[str, Any], inputs: Inputs) -> bool:
+    """False if the model's last observations show a larger deck: it has gone on to train in another env."""
+    shown, unnormalised = _last_observations(attributes)
+    seen = shown if unnormalised is None else unnormalised
+    if seen is None:
+        return True
+    stocks = _newest_frames(seen, inputs)[:, inputs.layout.slices(inputs.num_players)["stock"]]
+    return round(stocks.max() * NUM_CARDS) < len(rules.deck) - 2 * HAND_SIZE
 
 
 def _with_normaliser(
@@ -113,9 +126,13 @@ def _require_known_stacking(inputs: Inputs, space: gym.Space, layers: list[Any],
         )
 
 
+def _newest_frames(observations: Array, inputs: Inputs) -> Array:
+    return np.asarray(observations, float).reshape(len(observations), -1)[:, -inputs.frame_size :]
+
+
 def _are_ours(observations: Array, inputs: Inputs) -> bool:
     """Whether an env could have given the newest frame of each row: its pieces must fit each other."""
-    rows = np.asarray(observations, float).reshape(len(observations), -1)[:, -inputs.frame_size :]
+    rows = _newest_frames(observations, inputs)
     if rows.shape[1] < inputs.frame_size:
         return False
     at, units = inputs.layout.slices(inputs.num_players), _units(inputs)
@@ -127,10 +144,22 @@ def _are_ours(observations: Array, inputs: Inputs) -> bool:
     suits = (rows[:, at["suit_counts"]] * NUM_PLACES).round()
     checks += [mask[:, : held.shape[1]] <= held, rows[:, at["score_without"]] <= held]
     checks += [suits.sum(axis=1) == held.sum(axis=1), (rows[:, at["suit_totals"]] > 0) == (suits > 0)]
+    checks += _summaries_hold({name: rows[:, place] for name, place in at.items()})
     if "hand" in at:
         checks += [held.reshape(-1, NUM_SUITS, NUM_RANKS).sum(axis=2) == suits]
         checks += [rows[:, at["seat_0.to_move"]][:, 0] >= mask[:, :-1].any(axis=1)]  # anyone may have to pass
     return all(check.all() for check in checks)
+
+
+def _summaries_hold(pieces: dict[str, Array]) -> list[Array]:
+    """Whether the pieces that restate others agree with them."""
+    score = (2 * MAX_SCORE * pieces["score"]).round() / 2
+    steps = np.arange(MAX_SCORE - SCORE_STEPS, MAX_SCORE)
+    reached = pieces["score_steps"] if "score_steps" in pieces else 1 - pieces["score_below"]
+    checks = [reached.round() == (score >= steps), (score[:, 0] > 0) == pieces["suit_totals"].any(axis=1)]
+    if "top" in pieces:
+        checks += [abs(pieces["top"].sum(axis=1, keepdims=True) - pieces["top_points"]) < _MOST_MISFIT]
+    return checks
 
 
 def _units(inputs: Inputs) -> Array:
@@ -200,7 +229,7 @@ def _fits(wrapper: VecNormalize, shown: Array | None, inputs: Inputs) -> bool:
     if normaliser.size not in (inputs.frame_size, inputs.size):
         return False
     newest, places = slice(-inputs.frame_size, None), _units(inputs) == 1
-    scaled = shown.reshape(len(shown), -1)[:, newest][:, places]
+    scaled = _newest_frames(shown, inputs)[:, places]
     flags = scaled * normaliser.deviation[newest][places] + normaliser.moments.mean.ravel()[newest][places]
     misfits = np.minimum(abs(flags), abs(flags - 1))
     return bool((misfits[abs(scaled) < normaliser.clip] < _MOST_MISFIT).all())

@@ -1,12 +1,12 @@
 """Agents whose choice is a compiled rule, and the habits of chance that they can be given."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from scat_env import DRAW_STOCK, KNOCK, TAKE_DISCARD, View, ViewBatch
+from scat_env import DRAW_STOCK, KNOCK, TAKE_DISCARD, ViewBatch
 from scat_env.arrays import Array
 from scat_env.checks import real_number
 from scat_env.surface import (
@@ -32,7 +32,7 @@ from scat_env.surface import (
     without_lowest,
 )
 
-from ..base import Agent
+from ..base import Agent, Stateful
 
 STRONG_HAND = 20  # points, for a tell
 _ANY, _MISTAKES, _BLUFF, _FEINT, _TELL = range(5)
@@ -49,29 +49,17 @@ class ScriptedAgent(Agent):
         return self.compiled_policy().act(structs_of(views), logs_of(views))
 
 
-class RememberingAgent(ABC):
+class RememberingAgent(Stateful):
     """A compiled agent with notes. Outside the loop they are its state, so it plays the same there."""
 
     notes = 0
-    _state: Array | None = None  # only for `act`
 
-    def initial_state(self, rng: np.random.Generator | None) -> Array:
+    def initial_state(self, rng: np.random.Generator) -> Array:
         return np.zeros(self.notes, np.float32)
 
     def act_with_states(self, views: ViewBatch, states: list[Array]) -> tuple[Array, Sequence[Array]]:
         notes = np.array(states, np.float32).reshape(len(views), self.notes)
         return self.compiled_policy().act(structs_of(views), logs_of(views), notes), list(notes)
-
-    def reset(self, rng: np.random.Generator) -> None:
-        """Call it before each episode that is played through `act`."""
-        self._state = None
-
-    def act(self, view: View) -> int:
-        if not view.legal_actions:
-            raise ValueError(f"seat {view.seat} is not to move, so it has no action to choose")
-        state = self.initial_state(None) if self._state is None else self._state
-        actions, (self._state,) = self.act_with_states(ViewBatch.of([view]), [state])
-        return int(actions[0])
 
     @abstractmethod
     def compiled_policy(self) -> RememberingPolicy:

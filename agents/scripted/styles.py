@@ -56,6 +56,18 @@ def _policies(styles: Sequence[Any]) -> list[CompiledPolicy]:
     return policies
 
 
+class _Styled:
+    styles: list[Any]
+
+    @property
+    def made_of(self) -> list[Any]:
+        return self.styles
+
+    def check_rules(self, rules: Rules) -> None:
+        for style in self.styles:
+            check_can_play(style, rules)
+
+
 @rule
 def choose_by_hand(view: SeatView, parameters: Array, chance: float, mind: Mind) -> int:
     """The parameters are the hands at which each style's turn ends."""
@@ -65,7 +77,7 @@ def choose_by_hand(view: SeatView, parameters: Array, chance: float, mind: Mind)
     return ask_style(mind.styles[style], view, chance)
 
 
-class SwitcherAgent(ScriptedAgent):
+class SwitcherAgent(_Styled, ScriptedAgent):
     """Plays its styles in turn, by the number of the hand, and then begins again.
 
     Args:
@@ -90,10 +102,6 @@ class SwitcherAgent(ScriptedAgent):
         self.promises = Promise.THREAD_SAFE | Promise.PURE
         for style in self.styles:
             self.promises &= abilities(style).promises
-
-    def check_rules(self, rules: Rules) -> None:
-        for style in self.styles:
-            check_can_play(style, rules)
 
     def compiled_policy(self) -> CompiledPolicy:
         return make_remembering_policy(choose_by_hand, self._ends.tolist(), styles=_policies(self.styles))
@@ -125,7 +133,7 @@ def choose_by_rivals(view: SeatView, parameters: Array, chance: float, mind: Min
     return ask_style(mind.styles[style], view, chance)
 
 
-class CounterAgent(RememberingAgent):
+class CounterAgent(_Styled, RememberingAgent):
     """Picks a style by how often its rivals have knocked of late.
 
     It keeps a moving average of the share of hands in which a rival knocked. That starts at a half, and is
@@ -157,10 +165,6 @@ class CounterAgent(RememberingAgent):
             raise ValueError(
                 f"{len(self.styles)} styles need {len(self.styles) - 1} rising bounds, not {bounds!r}"
             )
-
-    def check_rules(self, rules: Rules) -> None:
-        for style in self.styles:
-            check_can_play(style, rules)
 
     def compiled_policy(self) -> RememberingPolicy:
         return make_remembering_policy(

@@ -7,7 +7,7 @@ import numpy as np
 from scat_env import Rules, ViewBatch
 from scat_env.arrays import Array
 from scat_env.checks import one_of, real_number, whole_number
-from scat_env.contracts import Promise, Trained, abilities
+from scat_env.contracts import Promise, abilities
 
 from ..base import Agent, UnknownProbabilities
 from ..beliefs.action_values import MAX_BUDGET
@@ -47,12 +47,12 @@ class SearchAgent(Agent):
             raise ValueError("damping is only for method=beliefs")
         model, damping = RivalModel(prior), real_number("damping", damping, 0, _MOST_DAMPING)
         self.prior = model.agent
-        if hasattr(self.prior, "trained_rules") and not getattr(self.prior, "plays_any_game", False):
-            self.trained_rules = self.prior.trained_rules  # its game is that of its prior
         self.response = LocalResponse(model, model, self.budget, damping, _LEAST_CHANCE)
         self.promises = abilities(self.prior).promises & Promise.THREAD_SAFE
-        if isinstance(self.prior, Trained) and not getattr(self.prior, "plays_any_game", False):
-            self.trained_rules = self.prior.trained_rules
+
+    @property
+    def made_of(self) -> list[Any]:
+        return [self.prior]
 
     def check_rules(self, rules: Rules) -> None:
         self.response.prior.player(rules)  # refuses a prior whose play cannot be known

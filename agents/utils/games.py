@@ -1,6 +1,6 @@
 """The one rule by which every command and public function finds its game."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -20,7 +20,8 @@ def find_game(
 
     Args:
         agents: Loaded agents or populations. One has a say if it has `trained_rules`, unless it declares
-            `plays_any_game`, as `champion` does. If none has, the game is one two-player hand.
+            `plays_any_game`, as `champion` does. One without them passes its say to the agents that it is
+            `made_of`. If none has a say, the game is one two-player hand.
         rules: A `Rules` or a small game's name, which overrules the agents.
         changes: Rule options that replace those of the game. They may settle a disagreement.
 
@@ -33,17 +34,22 @@ def find_game(
 
     if rules is not None:
         return changed(game_rules(rules))
-    games = {
-        changed(agent.trained_rules): agent_name(agent)
-        for agent in members_of(*agents)
-        if getattr(agent, "trained_rules", None) and not getattr(agent, "plays_any_game", False)
-    }
+    games = {changed(agent.trained_rules): agent_name(agent) for agent in with_a_say(agents)}
     if len(games) > 1:
         raise ValueError(
             f"the agents were trained for different games ({_disagreement(games)}); say which to play, with "
             "--game, --players, --episode or --rule (in Python, rules=)"
         )
     return next(iter(games), None) or changed(STANDARD_HAND)
+
+
+def with_a_say(agents: Iterable[object]) -> Iterator[Any]:
+    """Those of the agents, or of their parts, that were trained for one game."""
+    for agent in members_of(*agents):
+        if not getattr(agent, "trained_rules", None):
+            yield from with_a_say(getattr(agent, "made_of", ()))
+        elif not getattr(agent, "plays_any_game", False):
+            yield agent
 
 
 def _disagreement(games: Mapping[Rules, str]) -> str:

@@ -91,6 +91,8 @@ def beside(file: Path) -> Iterator[None]:
         sys.path.remove(str(folder))
         fresh = [name for name in set(sys.modules) - before if _files_of(name, folder)]
         _neighbours.update(dict.fromkeys(fresh, folder))
+        for name in fresh:  # another process would not find them either
+            cloudpickle.register_pickle_by_value(sys.modules[name])
     for path in [*with_neighbours(file), *(path for name in fresh for path in _files_of(name, folder))]:
         note_source(path)
 

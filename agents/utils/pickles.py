@@ -1,13 +1,14 @@
 """Any agent, or a learner's state, as a pickle that outlives the user's files and loads without a GPU."""
 
 import contextlib
+import inspect
 import io
 import json
 import os
 import pickle
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -92,14 +93,47 @@ class _ToCpu(cloudpickle.Pickler):
 
 def pickled(value: Any) -> bytes:
     """The value with the user's own classes and functions in it, and with its tensors on the CPU."""
-    content, known = io.BytesIO(), cloudpickle.list_registry_pickle_by_value()
-    with contextlib.ExitStack() as undo:
-        for module in _users_modules():
-            if module.__name__ not in known:
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+    content = io.BytesIO()
+    with _by_value(_users_modules()):
         _ToCpu(content).dump(value)
     return content.getvalue()
+
+
+def independent_copy(function: Any) -> Any:
+    """A copy of a callable and of all that it reads. `copy.deepcopy` would return a function as it is.
+
+    Classes, modules, SB3's buffers, locks and whatever can be closed, such as a file or an env, are shared.
+    """
+    content, shared = io.BytesIO(), list[Any]()
+    buffers = getattr(sys.modules.get("stable_baselines3.common.buffers"), "BaseBuffer", ())
+
+    class Writer(cloudpickle.Pickler):
+        def persistent_id(self, value: Any) -> int | None:
+            is_resource = hasattr(type(value), "close") or hasattr(type(value), "acquire")
+            if is_resource or isinstance(value, (type, ModuleType, buffers)):
+                shared.append(value)
+                return len(shared) - 1
+            return None
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return shared[place]
+
+    home = inspect.isfunction(function) and sys.modules.get(function.__module__)
+    with _by_value([*_users_modules(), *([home] if home else [])]):
+        Writer(content).dump(function)
+    return Reader(io.BytesIO(content.getvalue())).load()
+
+
+@contextlib.contextmanager
+def _by_value(modules: Iterable[ModuleType]) -> Iterator[None]:
+    """Within this, cloudpickle writes out the functions of these modules, and not only their names."""
+    with contextlib.ExitStack() as undo:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
 
 
 def _users_modules() -> Iterator[ModuleType]:

@@ -63,7 +63,7 @@ class ScatAEC(FixedOptions, AECEnv):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._width, self._num_actions = layout.size(players), layout.num_actions
         self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
-        self.action_spaces = {agent: action_space(self._layout) for agent in self.possible_agents}
+        self.action_spaces = {agent: action_space(self._layout, self.rules) for agent in self.possible_agents}
         self.state_space = unit_box(observation_size(players) - NUM_ACTIONS + (players + 1) * NUM_CARDS)
         self._game: Game | None = None
 

@@ -91,7 +91,8 @@ class TablesEnv(FixedOptions):
         layout, names = tables.layout, tuple(tables.names)
         own |= {"rules": rules, "memory": layout.memory, "encoding": layout.encoding}
         vars(self).update(own, opponents=names, opponent_names=names)
-        self._spaces = observation_space(layout, rules.num_players, tables.compact), action_space(layout)
+        seen = observation_space(layout, rules.num_players, tables.compact)
+        self._spaces = seen, action_space(layout, rules)
 
     def _started(self, method: str) -> Tables:
         if not self._tables.started:

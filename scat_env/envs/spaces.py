@@ -1,22 +1,33 @@
 """The spaces that all the envs share."""
 
 import copy
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from ..observation import STANDARD, Layout, layout_named
+from ..rules import Rules, rules_from
 
-_LAYOUT_ID = "scat_layout"
+_LAYOUT_ID, _RULES = "scat_layout", "scat_rules"
 
 
 def unit_box(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def action_space(layout: Layout = STANDARD) -> spaces.Discrete:
-    return spaces.Discrete(layout.num_actions)
+def action_space(layout: Layout = STANDARD, rules: Rules | None = None) -> spaces.Discrete:
+    """The space carries the rules into any model that SB3 saves, even under a wrapper of observations."""
+    space: spaces.Discrete = spaces.Discrete(layout.num_actions)
+    if rules:
+        vars(space)[_RULES] = asdict(rules)
+    return space
+
+
+def recorded_rules(space: spaces.Space[Any]) -> Rules | None:
+    """The rules of the env that has this action space; None for any other space."""
+    return rules_from(vars(space)[_RULES]) if _RULES in vars(space) else None
 
 
 def observation_space(layout: Layout, num_players: int, compact: bool = False) -> spaces.Box:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..cards import parse_action
-from ..contracts import Method, Resettable, abilities
+from ..contracts import SEAT_COPY, Method, Resettable, abilities
 from .seating import AGENT_FAULTS, AgentError, SeatFault, agent_name
 from .view import ViewBatch
 
@@ -59,7 +59,7 @@ class PlainSeats(PythonSeats):
     def _copy_for(self, row: int, seat: int) -> Any:
         if (row, seat) not in self._copies:
             try:
-                self._copies[row, seat] = copy.deepcopy(self.agent)
+                self._copies[row, seat] = copy.deepcopy(self.agent, {SEAT_COPY: True})
             except Exception as error:
                 raise AgentError(
                     f"agent {agent_name(self.agent)!r} cannot be copied for each seat ({error}); "

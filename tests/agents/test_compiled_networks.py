@@ -18,8 +18,10 @@ from scat_agents import load
 from scat_agents.base import sample_actions
 from scat_agents.evaluation import evaluate
 from scat_agents.networks import NetworkAgent, SuitPolicy
-from scat_agents.networks.models import frozen, write_weights_beside
+from scat_agents.networks.agent import frozen
+from scat_agents.networks.models import write_weights_beside
 from scat_agents.networks.q_policy import SuitQPolicy
+from scat_agents.networks.suit_network import SuitNetwork
 from scat_env import AgentError, AllSeatsEnv, Rules, ViewBatch
 from scat_env.envs.spaces import action_space, observation_space
 from scat_env.observation import layout_for
@@ -190,6 +192,7 @@ evaluate("nash", "greedy", "tiny", games=2)
 """
 
 
+@pytest.mark.slow
 def test_the_shipped_rivals_and_finished_runs_play_without_torch(tmp_path):
     runs = [str(with_weights(run, tmp_path / run)) for run in ("a2c", "dqn")]
     subprocess.run([sys.executable, "-c", LIGHT_INSTALL, *runs], check=True)
@@ -244,6 +247,17 @@ def test_a_live_policy_is_followed_in_its_weights_and_its_hooks():
         assert (agent.act_batch(views) != before).any()
     policy.mlp_extractor.moves_and_value.weight.data.neg_()
     assert (agent.act_batch(views) != before).any() and (snapshot.act_batch(views) == before).all()
+
+
+def test_a_measurement_plays_a_live_policy_compiled_unless_a_hook_changes_it(monkeypatch):
+    policy, judge, calls = random_policy(), SuitNetwork.judge, []
+    monkeypatch.setattr(SuitNetwork, "judge", lambda *given: calls.append(1) or judge(*given))
+    agent = NetworkAgent(policy)
+    plain = evaluate(agent, games=200).returns
+    assert len(calls) == 1 and agent.backend == "torch"
+    np.testing.assert_array_equal(plain, evaluate(stored_agent(policy), games=200).returns)
+    with policy.mlp_extractor.table.register_forward_hook(lambda layer, inputs, outputs: -outputs):
+        assert (evaluate(agent, games=200).returns != plain).any()
 
 
 def test_only_the_stock_classes_are_compiled():

@@ -15,7 +15,7 @@ from torch import nn
 from scat_agents import Mixture, PolicyAgent, load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
-from scat_agents.networks.exports import mlp_weights
+from scat_agents.networks.exports import weights_of
 from scat_agents.networks.weights import write_weights
 from scat_env import AllSeatsEnv, Rules, ViewBatch
 from scat_env.observation import observation_size
@@ -113,7 +113,7 @@ ONE_HIDDEN = (SORTED + 1) * 16 + 17 * 9
 )
 def test_the_mlp_of_a_function_is_found_and_exported(network, size, views, tmp_path):
     agent = agent_of(network)
-    weights = mlp_weights(agent)
+    weights = weights_of(agent)
     write_weights(weights, tmp_path / "w.safetensors")
     ours, theirs = (
         each.action_probabilities_batch(views) for each in (load(tmp_path / "w.safetensors"), agent)
@@ -124,7 +124,7 @@ def test_the_mlp_of_a_function_is_found_and_exported(network, size, views, tmp_p
 
 def test_a_mixture_of_mlps_is_exported_for_the_game_that_is_named(tmp_path):
     mixture = Mixture([agent_of(two_layers(nn.Tanh())), "random"], [3, 1])
-    write_weights(mlp_weights(mixture, Rules(episode="hand", min_knock=20)), tmp_path / "w.safetensors")
+    write_weights(weights_of(mixture, Rules(episode="hand", min_knock=20)), tmp_path / "w.safetensors")
     loaded = load(tmp_path / "w.safetensors")
     assert loaded.weights.tolist() == [0.75, 0.25] and loaded.trained_rules.min_knock == 20
 
@@ -132,7 +132,6 @@ def test_a_mixture_of_mlps_is_exported_for_the_game_that_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("agent", "reason"),
     [
-        ("champion", "suit network"),
         ("greedy", "neither a PolicyAgent nor a network"),
         (PolicyAgent(lambda seen: seen[:, -57:]), "calls no linear layer"),
         (agent_of(two_layers(nn.LayerNorm(16), nn.ReLU())), "no chain of linear layers"),
@@ -142,7 +141,7 @@ def test_a_mixture_of_mlps_is_exported_for_the_game_that_is_named(tmp_path):
 )
 def test_an_agent_without_a_plain_mlp_is_told_why(agent, reason):
     with pytest.raises(ValueError, match=reason):
-        mlp_weights(load(agent))
+        weights_of(load(agent))
 
 
 @pytest.mark.parametrize("algorithm", ["maskable_ppo", "dqn", "mlp"])

@@ -30,7 +30,7 @@ def first_view(own, rivals, top, **options):
     return Game(Rules(episode="hand", **options), 0, {"deck": [*deck, top], "dealer": 1}).view(0)
 
 
-@pytest.mark.parametrize("players", [2, 4, 9])
+@pytest.mark.parametrize("players", [2, *(pytest.param(each, marks=pytest.mark.slow) for each in (4, 9))])
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_each_rung_beats_the_one_below(players, variant):
     rules = Rules(**{"episode": "hand", "num_players": players, **variant})

@@ -1,10 +1,15 @@
 """`PolicyAgent`: any function from observations to logits."""
 
+import copy
+import functools
+import threading
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from scipy.special import softmax
+from stable_baselines3 import DQN
 
 from scat_agents import PolicyAgent, load
 from scat_agents.evaluation import evaluate
@@ -100,6 +105,49 @@ def test_its_modules_play_in_eval_mode_and_are_left_as_they_were(views, compiled
     assert [layer.training for layer in layers] == [False, True, True] and not layers[1].num_batches_tracked
     network.eval()
     np.testing.assert_array_equal(logits, agent.logits(views))
+
+
+NETWORK = torch.nn.Linear(observation_size(2), NUM_ACTIONS)
+
+
+def through(network, observations):
+    return network(torch.from_numpy(observations))
+
+
+def through_the_global(observations):
+    return through(NETWORK, observations)
+
+
+def test_a_deep_copy_stays_as_it_was_however_the_function_holds_its_weights(views):
+    model = DQN("MlpPolicy", gym.make("ScatHand-v0"), buffer_size=8, device="cpu").learn(1)
+    table, lock = np.ones((observation_size(2), NUM_ACTIONS)), threading.Lock()
+    functions = [
+        through_the_global,
+        lambda seen: through_the_global(seen),
+        functools.partial(through, NETWORK),
+        lambda seen: through(model.q_net, seen),
+        lambda seen: lock and seen @ table,
+    ]
+    agents = list(map(PolicyAgent, functions))
+    copies, before = copy.deepcopy(agents), [agent.logits(views) for agent in agents]
+    table += 1
+    for weights in (*NETWORK.parameters(), *model.q_net.parameters()):
+        weights.data += 1
+    for agent, past, logits in zip(agents, copies, before, strict=True):
+        assert (past.logits(views) == logits).all() and (agent.logits(views) != logits).any()
+
+
+def test_the_seats_of_a_plain_bot_share_the_weights_of_an_agent_that_it_holds():
+    asked = []
+
+    class Bot:
+        def __init__(self):
+            self.inner = PolicyAgent(lambda seen: asked.append(seen) or flat(seen))
+
+        def act(self, view):
+            return self.inner.act(view)
+
+    assert evaluate(Bot(), games=4).games == 4 and len(asked) >= 4
 
 
 @pytest.mark.parametrize("temperature", [0, 1])

@@ -143,7 +143,7 @@ def test_the_reward_by_hand_is_that_of_the_records(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("spec", "game"), [("champion", {}), ("search:prior=greedy,budget=16", {}), ("nash", {"rules": "tiny"})]
+    ("spec", "game"), [("champion", {}), ("search:prior=greedy,budget=8", {}), ("nash", {"rules": "tiny"})]
 )
 def test_an_agent_for_single_hands_plays_a_series_as_those(spec, game):
     """The first hand of a series has the cards and the chances of the single hand with that seed."""

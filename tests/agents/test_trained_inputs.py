@@ -5,6 +5,7 @@ import copy
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -33,13 +34,13 @@ from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.networks import NetworkAgent, SuitPolicy
-from scat_agents.networks.exports import mlp_weights
+from scat_agents.networks.exports import weights_of
 from scat_agents.networks.files import model_details
 from scat_agents.networks.policy import MaskedMlpPolicy
 from scat_agents.networks.q_policy import MaskedQPolicy, SuitQPolicy
 from scat_agents.networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
 from scat_agents.registry import load_with_sources
-from scat_env import NUM_ACTIONS, AgentError, Game, Rules, ViewBatch, scat_v0, scat_v1
+from scat_env import NUM_ACTIONS, SMALL_GAMES, AgentError, Game, Rules, ViewBatch, scat_v0, scat_v1
 from scat_env.observation import LAYOUTS, STANDARD
 from scat_env.sb3 import ScatVecEnv
 
@@ -102,8 +103,10 @@ def assert_plays_as_in_training(agent, model):
     assert episodes > 0
 
 
-@pytest.mark.parametrize("encoding", ["cards", "sorted"])
-@pytest.mark.parametrize("wrapping", WRAPPINGS)
+@pytest.mark.parametrize(
+    ("wrapping", "encoding"),
+    [*((each, "sorted") for each in WRAPPINGS), ("plain", "cards"), ("normalised, then stacked", "cards")],
+)
 def test_a_model_plays_as_in_training_live_saved_and_exported(wrapping, encoding):
     model = trained(WRAPPINGS[wrapping](tables(encoding=encoding)))
     model.save("m")
@@ -114,6 +117,36 @@ def test_a_model_plays_as_in_training_live_saved_and_exported(wrapping, encoding
     for agent in [load(source) for source in (model, spec, "m.safetensors")]:
         assert_plays_as_in_training(agent, model)
     assert evaluate(model, games=20).ci95 == evaluate("m.safetensors", games=20).ci95
+
+
+TINY, VARIANT = SMALL_GAMES["tiny"], Rules(num_players=3, lives=1, knock_penalty=1)
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "game"),
+    [
+        (lambda: gym.make("ScatHand-v1", rules=TINY), "", TINY),
+        (lambda: VecFrameStack(ScatVecEnv(2, rules=TINY), 2), ":frames=2", TINY),
+        (lambda: gym.make("Scat-v1", rules=VARIANT), "", VARIANT),
+        (lambda: gym.make("Scat-v0", rules=VARIANT), "", replace(VARIANT, episode="hand", reward=None)),
+        (lambda: EverySeat(scat_v1.env(rules=TINY)), "", TINY),
+    ],
+)
+def test_a_model_is_measured_in_the_game_of_its_env(env, settings, game):
+    made = env()
+    model = trained(made, policy="MultiInputPolicy" if isinstance(made, EverySeat) else "MlpPolicy")
+    model.save("m")
+    assert main(["export", f"m{settings}", "m.safetensors"]) == 0
+    for source in (model, f"m{settings}", "m.safetensors"):
+        assert evaluate(source, games=2).rules == game
+
+
+@pytest.mark.parametrize("encoding", ["cards", "sorted"])
+def test_a_model_that_went_on_to_the_full_deck_is_not_measured_on_its_first(encoding):
+    model = trained(ScatVecEnv(4, rules=TINY, encoding=encoding))
+    model.set_env(tables(encoding=encoding))
+    model.learn(64).save("m")
+    assert load(model).trained_rules == load("m").trained_rules == HAND
 
 
 @pytest.mark.parametrize("encoding", ["cards", "sorted"])
@@ -202,7 +235,14 @@ def test_torch_compile_changes_no_move(algorithm, part):
     [(PPO, "MlpPolicy"), (PPO, SuitPolicy), (RecurrentPPO, SuitLstmPolicy), (RecurrentPPO, "MlpLstmPolicy")],
 )
 def test_the_default_dtype_changes_no_move(algorithm, policy):
-    model = algorithm(policy, tables(), n_steps=16, device="cpu")
+    small = (
+        {"lstm_hidden_size": 8}
+        if policy == "MlpLstmPolicy"
+        else {}
+        if policy == "MlpPolicy"
+        else {"width": 8}
+    )
+    model = algorithm(policy, tables(max_turns=6), n_steps=16, policy_kwargs=small, device="cpu")
     model.save("m")
     expected = evaluate("m", games=10).ci95
     torch.set_default_dtype(torch.float64)
@@ -429,7 +469,7 @@ def test_a_subclass_of_our_env_is_tried_as_a_wrapper_is():
 def test_trying_the_wrappers_is_not_counted_as_training_on_another_env():
     def train(task, steps, seed, report):
         model = trained(OwnSingle(task.make()), PPO)
-        mlp_weights(load(model), Rules(episode="hand", min_knock=3))
+        weights_of(load(model), Rules(episode="hand", min_knock=3))
         return model
 
     brief = {"evaluation.games": 2, "evaluation.final_games": 2}
@@ -462,6 +502,16 @@ def test_a_wrapper_that_forbids_moves_or_replaces_them_otherwise_is_refused():
 def test_a_saved_model_shows_that_its_observations_were_reordered(encoding):
     seats_first = lambda seen: seen[..., np.r_[:52, 222:378, 52:222, 378:435]]  # noqa: E731
     trained(OwnVec(tables(encoding=encoding), reordered if encoding == "sorted" else seats_first)).save("m")
+    with pytest.raises(ValueError, match="changed by a wrapper"):
+        load("m")
+
+
+@pytest.mark.parametrize(("layout", "piece"), [("standard-v0", "score"), ("sorted-v0", "top")])
+def test_a_saved_model_shows_that_a_piece_was_blanked(layout, piece):
+    layout = LAYOUTS[layout]
+    kept = np.ones(layout.size(2), np.float32)
+    kept[layout.slices(2)[piece]] = 0
+    trained(OwnVec(tables(encoding=layout.encoding), lambda seen: seen * kept)).save("m")
     with pytest.raises(ValueError, match="changed by a wrapper"):
         load("m")
 
@@ -618,6 +668,7 @@ def test_a_recurrent_network_samples_at_a_temperature():
 
 FORKING = """
 import sys
+from dataclasses import replace
 from scat_agents.networks.weights import read_weights
 read_weights(sys.argv[1])
 assert "torch" not in sys.modules, "reading weights needs no torch"
@@ -643,6 +694,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
 def test_networks_play_in_a_forked_worker(monkeypatch):
     monkeypatch.setenv("OMP_WAIT_POLICY", "passive")

@@ -115,6 +115,6 @@ def test_a_path_is_not_taken_for_a_name_and_may_leave_out_zip():
 
 def test_rules_in_the_wrong_form_get_a_hint():
     with pytest.raises(ValueError, match="must be a Rules"):
-        evaluate("greedy", rules={"num_players": 3})
+        evaluate("greedy", rules=3)
     with pytest.raises(ValueError, match="must be a Rules"):
-        score([0, 1, 2], rules={"num_players": 3})
+        score([0, 1, 2], rules=3)

@@ -11,14 +11,14 @@ from scipy.stats import chisquare
 
 from scat_agents import load, sample_state, sample_states
 from scat_agents.beliefs import RivalModel
+from scat_agents.beliefs.filter import HandFilter
+from scat_agents.beliefs.posterior import belief_from
 from scat_agents.evaluation import evaluate
-from scat_agents.exact import best_response
 from scat_agents.search import SearchAgent
 from scat_env import (
     DRAW_STOCK,
     KNOCK,
     PASS,
-    SMALL_GAMES,
     TAKE_DISCARD,
     Game,
     Rules,
@@ -98,6 +98,21 @@ def test_among_several_rivals_each_unseen_card_is_as_likely_in_any_hand():
         assert len(counts) == 12 and chisquare(list(counts.values())).pvalue > 0.001
 
 
+def test_the_quick_sampler_agrees_with_the_belief_where_the_rules_make_hands_unequal():
+    """Many hands would have been 31 on the way, or too low for the knock."""
+    rules, rng = Rules(ranks="A 2 9 10 Q K", suits=2, min_knock=12, episode="hand"), np.random.default_rng(0)
+    by_the_rules, uneven = HandFilter(), 0
+    for _, view in views_of_random_games(rules, 60):
+        chances = belief_from(view, by_the_rules, 1, rng).hands()
+        if np.ptp(list(chances.values())) > 0.01 and uneven < 5:
+            counts = Counter(game.cards[1 - view.seat] for game in sample_states(view, rng, 1000))
+            assert counts.keys() <= chances.keys()
+            seen, expected = [counts[hand] for hand in chances], 1000 * np.array(list(chances.values()))
+            assert chisquare(seen, expected).pvalue > 0.001
+            uneven += 1
+    assert uneven == 5
+
+
 def test_the_holder_of_a_dealt_31_has_it_in_every_sample():
     game = Game(seed=0, options={"deck": ["AS", "2H", "KS", "3H", "QS", "4H"], "dealer": 1})
     assert game.legal_actions == (PASS,)
@@ -138,12 +153,6 @@ def test_neither_the_sampler_nor_search_can_peek():
 @pytest.mark.parametrize("method", ["beliefs", "overrule"])
 def test_search_beats_its_prior(method):
     assert evaluate(f"search:prior=greedy,method={method}", "greedy", "tiny", games=300).ci95[0] > 0.1
-
-
-def test_search_plays_the_game_of_its_prior():
-    agent = SearchAgent(best_response("greedy", "tiny"))
-    assert evaluate(agent, "greedy", games=2).rules == SMALL_GAMES["tiny"]
-    assert not hasattr(SearchAgent("champion"), "trained_rules")
 
 
 def test_rollouts_improve_a_weak_prior():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from scat_agents import load
+from scat_agents import Mixture, PolicyAgent, load
 from scat_agents.commands import main
 from scat_agents.evaluation import compare, evaluate
 from scat_env import SMALL_GAMES
@@ -59,6 +59,13 @@ def test_the_functions_follow_the_same_rule(measure):
 
 def test_a_search_has_the_game_of_its_prior():
     assert evaluate(load("search", prior=load(TINY), budget=8), games=2).rules == SMALL_GAMES["tiny"]
+
+
+def test_a_mixture_of_agents_of_different_games_asks():
+    members = [PolicyAgent(lambda seen: seen[:, -57:], rules=game) for game in ("tiny", "small")]
+    assert evaluate(Mixture([members[0], "champion"]), games=2).rules == SMALL_GAMES["tiny"]
+    with pytest.raises(ValueError, match="different games"):
+        evaluate(Mixture(members), games=2)
 
 
 def test_namesakes_go_by_their_specs_in_a_comparison():

@@ -62,6 +62,7 @@ def test_a_stopped_solver_keeps_the_strategy_that_it_has(tmp_path, capsys, monke
 
 def test_a_model_of_the_sorted_encoding_has_its_exact_figure():
     model = MaskablePPO("MlpPolicy", gym.make("ScatTiny-v1"), seed=0, device="cpu")
+    model.policy.action_net.weight.data *= 1000  # or rounding decides between nearly equal moves
 
     class ByHand(Agent):
         def act_batch(self, views):

@@ -66,7 +66,11 @@ def sampling_network():
     return NetworkAgent(policy, temperature=0.01)
 
 
-@pytest.mark.parametrize("make", [lambda: "expert", sampling_network], ids=["expert", "network"])
+@pytest.mark.parametrize(
+    "make",
+    [lambda: "expert", pytest.param(sampling_network, marks=pytest.mark.slow)],
+    ids=["expert", "network"],
+)
 def test_its_exploitability_is_ours(make):
     game, agent = pyspiel.load_game("scat_tiny(max_turns=1,dealer=1)"), make()
     policy = Pruned(game, agent)

@@ -4,7 +4,6 @@ Saved weights depend on each number here and on its place, so a change makes a n
 """
 
 import functools
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -33,22 +32,8 @@ if TYPE_CHECKING:
     import torch
 
 
-@dataclass(frozen=True)
-class FeatureSet:
-    """What a suit network reads. It is worked out from `layout`; pieces that a smaller layout lacks are 0."""
-
-    name: str
-    version: int
-    layout: Layout
-
-    @property
-    def id(self) -> str:
-        """The name and the version, as model files record them."""
-        return f"{self.name}-v{self.version}"
-
-
-FEATURES = FeatureSet("suits", 0, STANDARD)
-READABLE_LAYOUTS = (FEATURES.layout, NO_MEMORY, LAST_HAND)
+FEATURES = "suits-v0"  # the name and the version, as model files record them
+READABLE_LAYOUTS = (STANDARD, NO_MEMORY, LAST_HAND)  # pieces that a smaller layout lacks are 0
 
 
 class Features(NamedTuple):
