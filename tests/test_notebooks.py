@@ -1,5 +1,7 @@
 """The tutorials run in a real kernel, as they are. The first trains the README's recipe in full."""
 
+import re
+
 import pytest
 from test_manual import NOTEBOOKS, README, blocks, cells
 
@@ -15,7 +17,7 @@ def pictures_in(notebook):
 
 @pytest.mark.slow
 @each_notebook
-def test_it_runs_and_shows_the_table_and_a_curve(file, tmp_path):
+def test_it_runs_and_shows_the_table_and_a_chart(file, tmp_path):
     notebook = nbformat.read(file, as_version=4)
     assert pictures_in(notebook) >= 2, "store its outputs, which the site and a git host show"
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": str(tmp_path)}}).execute()
@@ -30,8 +32,6 @@ def test_its_stored_outputs_name_no_folder_of_one_machine(file):
 
 
 def test_the_first_tutorial_has_the_readmes_recipe():
-    recipe = next(code for code in blocks(README, "python") if "MaskablePPO" in code)
-    making, steps = recipe.split("model.learn(")
-    code = cells(NOTEBOOKS[0])
-    assert making.strip() in code
-    assert any(f"model.learn({steps.split(')')[0]}," in cell for cell in code)
+    recipe = next(code for code in blocks(README, "python") if "PPO(" in code)
+    arguments, learn = re.search(r"(PPO\(.*?)\)(\.learn\(.*?\))", recipe).groups()
+    assert any(arguments in cell and learn in cell for cell in cells(NOTEBOOKS[0]))
