@@ -8,8 +8,8 @@ import argparse
 import statistics
 import time
 
-from measuring import Comparison, one_core
 from pages import table
+from timing import Comparison, one_core
 
 with one_core():  # importing Pgx starts JAX's threads, which then stay on that core
     import jax
