@@ -19,7 +19,7 @@ with one_core():  # importing Pgx starts JAX's threads, which then stay on that 
 
     import scat_env.jax
 
-TABLES = {"cpu": [1_024, 4_096, 16_384], "accelerator": [4_096, 65_536]}
+TABLES = {"cpu": [4_096, 16_384], "accelerator": [4_096, 65_536]}
 ENCODINGS = ("sorted", "cards")
 WARM_UP_STEPS, ROUNDS, STEPS_IN_A_ROUND = 20, 9, 10
 
