@@ -89,7 +89,7 @@ def test_every_algorithm_trains_an_mlp_on_the_sorted_encoding(algorithm, tmp_pat
     own = {} if algorithm in CLASSES else {"ppo": {"num_envs": 16, "n_steps": 8}}
     if algorithm in ("nfsp", "psro"):
         own = {"custom": {"num_envs": 4, "arguments": {"batch_size": 16}}}
-    opponents = "greedy" if algorithm == "recurrent_ppo" else "self"
+    opponents = "greedy" if algorithm == "recurrent_ppo" else "pool" if algorithm == "league" else "self"
     config = tiny(algorithm, opponents=opponents, network={"encoding": "sorted"}, **own)
     (trained,) = train(config, tmp_path).results
     agent = load(tmp_path)

@@ -113,6 +113,7 @@ class PSRO(Learner):
         playing = np.where(turns.seats == 0, _RESPONDER, self.rivals)
         views = self.envs.views()
         moves = moves_of(self.members, playing, views)  # agents name cards, whatever the env's encoding
+        moves[responding] = views.masks()[responding].argmax(axis=1)  # any legal one holds the place
         actions = views.encoded_actions(moves, self.task.encoding)
         actions[responding] = self.oracle.choose(turns, responding, epsilon)
         self.turns = self.envs.step(actions)
