@@ -68,7 +68,7 @@ def advantages_of(outcomes: list[tuple[np.ndarray, ...]], values: np.ndarray) ->
     return advantages
 
 
-def train(task: Task, steps: int, seed: int, report: Callable[[Any], None], entropy: float = 0.03) -> Any:
+def train(task: Task, steps: int, seed: int, report: Callable[[Any], None], entropy: float = 0.1) -> Any:
     torch.manual_seed(seed)
     network = Network(task).to(task.device)
     optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
