@@ -211,7 +211,8 @@ def _places(keys: list[Array]) -> Array:
 
 def _order(places: Array) -> Array:
     """The shifts that take a word's bytes by their places."""
-    return _unpacked(once(sum(shift << 8 * (places >> shift & 0xFF) for shift in _BYTES))).astype(jnp.uint32)
+    word = jnp.asarray(sum(shift << 8 * (places >> shift & 0xFF) for shift in _BYTES))
+    return _unpacked(once(word)).astype(jnp.uint32)
 
 
 def _suit_keys(rules: Rules, view: View, words: Counts) -> list[Array]:
