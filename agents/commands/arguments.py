@@ -78,6 +78,11 @@ def add_game_arguments(parser: argparse.ArgumentParser, episode: str = "as train
 def game_asked(arguments: argparse.Namespace, agents: Iterable[object], **implied: Any) -> Rules:
     """`find_game` for these loaded agents and the game's flags, which win over the `implied` rule options."""
     flags = given(num_players=arguments.players, episode=arguments.episode, hands=arguments.hands)
+    for name, value in arguments.rule:
+        if str(flags.get(name, value)).lower() != str(value).lower():
+            raise ValueError(
+                f"--rule {name}={value} and --{name.removeprefix('num_')} {flags[name]} disagree"
+            )
     changes = implied | dict(arguments.rule) | flags
     if changes.get("hands") is not None:
         changes.setdefault("episode", "series")

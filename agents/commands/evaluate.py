@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("agent", help=AGENT_HELP)
     add("--against", nargs="+", action="extend", metavar="AGENT", help="rivals; each fills a table in turn")
-    add("--table", nargs="+", metavar="AGENT", help="one mixed table: the other seats, clockwise")
+    add("--table", nargs="+", action="extend", metavar="AGENT", help="one mixed table's rivals, clockwise")
     add("--temperature", type=float, help="for a network: 0 plays its likeliest move, 1 samples as trained")
     add_game_arguments(parser)
     add(

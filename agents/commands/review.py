@@ -1,7 +1,10 @@
 """Find what each decision of an agent or a recorded player cost, and write a page to step through them."""
 
 import argparse
+import contextlib
+import json
 import sys
+import zipfile
 from pathlib import Path
 
 from rich.console import Console
@@ -21,8 +24,8 @@ from .arguments import add_game_arguments, count, game_asked
 from .outputs import however_it_ends, publish, refuse_a_file, require_writable
 
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".txt")
+_AGENT_SUFFIXES = (".zip", ".safetensors", ".py")
 _FOR_AGENTS = ("against", "game", "players", "episode", "hands", "rule")
-_OPENING = 64  # bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     figures, page = arguments.out / "report.json", arguments.out / "report.html"
     refuse_a_file(arguments.out)
+    _refuse_another_report(figures, page)
     require_writable("--out", figures, ".json")
     require_writable("--out", page, ".html")
     review = Review(subject := _subject(arguments))
@@ -94,11 +98,17 @@ def _subject(arguments: argparse.Namespace) -> Subject:
 
 
 def _holds_records(path: Path) -> bool:
-    """By its name or its start. An agent's setting, as in `bot.py:Bot:path=w.json`, is no such name."""
-    if not path.is_file():
-        named = path.suffix.lower() in _RECORD_SUFFIXES and "=" not in path.as_posix()
-        return not path.is_dir() and (named or path.exists())
-    with path.open("rb") as file:
-        opening = file.read(_OPENING).translate(None, b"\x00\xef\xbb\xbf\xfe\xff \t\r\n")  # in any encoding
-    is_model = path.suffix.lower() == ".safetensors"
-    return path.suffix.lower() in _RECORD_SUFFIXES or (opening.startswith(b'{"') and not is_model)
+    """Any file does, but a model or code. One that is missing goes by its name, unless that is a setting."""
+    if not path.exists():
+        return path.suffix.lower() in _RECORD_SUFFIXES and "=" not in path.as_posix()
+    is_agent = path.suffix.lower() in _AGENT_SUFFIXES or (path.is_file() and zipfile.is_zipfile(path))
+    return not (is_agent or path.is_dir())
+
+
+def _refuse_another_report(figures: Path, page: Path) -> None:
+    """Tournaments and benchmarks give their reports the same names."""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        if figures.is_file() and json.loads(figures.read_bytes())["report"] == "review":
+            return
+    if figures.is_file() or page.is_file():
+        raise ValueError(f"{figures.parent} holds a report that is no review's; choose another --out")

@@ -34,7 +34,7 @@ def find_game(
 
     if rules is not None:
         return changed(game_rules(rules))
-    games = {changed(agent.trained_rules): agent_name(agent) for agent in with_a_say(agents)}
+    games = {changed(game_rules(agent.trained_rules)): agent_name(agent) for agent in with_a_say(agents)}
     if len(games) > 1:
         raise ValueError(
             f"the agents were trained for different games ({_disagreement(games)}); say which to play, with "

@@ -81,8 +81,10 @@ def import_file(file: Path) -> ModuleType:
 @contextlib.contextmanager
 def beside(file: Path) -> Iterator[None]:
     """Within this, the modules beside `file` can be imported, even if another folder's had the same names."""
-    folder = file.resolve().parent
-    _forget([name for name, home in _neighbours.items() if home != folder and _files_of(name, folder)])
+    folder, stated = file.resolve().parent, with_neighbours(file)
+    # One that no statement names, as a pickle's, is known only by being imported, so that must happen again.
+    here = {name: set(files) for name in _neighbours if (files := _files_of(name, folder))}
+    _forget([name for name, files in here.items() if _neighbours[name] != folder or files - set(stated)])
     before = set(sys.modules)
     sys.path.insert(0, str(folder))
     try:
@@ -93,7 +95,7 @@ def beside(file: Path) -> Iterator[None]:
         _neighbours.update(dict.fromkeys(fresh, folder))
         for name in fresh:  # another process would not find them either
             cloudpickle.register_pickle_by_value(sys.modules[name])
-    for path in [*with_neighbours(file), *(path for name in fresh for path in _files_of(name, folder))]:
+    for path in [*stated, *(path for name in fresh for path in _files_of(name, folder))]:
         note_source(path)
 
 

@@ -105,3 +105,15 @@ def test_a_file_is_guarded_by_whatever_path_leads_to_it():
     Path("notes").write_text("mine")
     assert main([*WRITERS["results.json"].split(), "new/../notes"]) == 2
     assert Path("notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize("reports", [["report.json", "report.html"], ["report.html"]])
+def test_a_review_replaces_only_a_review(capsys, reports):
+    review = ["review", "greedy", "--game=tiny", "--size=2", "--out"]
+    assert (main([*review, "own"]), main([*review, "own"])) == (0, 0)
+    Path("other").mkdir()
+    for name in reports:
+        shutil.copy(MADE / "tournament" / name, "other")
+    assert main([*review, "other"]) == 2 and "no review's" in capsys.readouterr().err
+    for name in reports:
+        assert Path("other", name).read_bytes() == (MADE / "tournament" / name).read_bytes()

@@ -74,3 +74,31 @@ def test_namesakes_go_by_their_specs_in_a_comparison():
     assert main(["compare", "a.py:Bot", "b.py:Bot", "--games", "2", "--json", "out.json"]) == 0
     written = json.loads(Path("out.json").read_text())
     assert (written["a"], written["b"]) == ("a.py:Bot", "b.py:Bot")
+
+
+def test_an_agent_may_give_its_game_by_name():
+    class Named:
+        trained_rules = "tiny"
+
+        def act(self, view):
+            return view.legal_actions[0]
+
+    assert evaluate(Named(), TINY, games=2).rules == SMALL_GAMES["tiny"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("--players 2 --rule num_players=3", 2),
+        ("--rule episode=match --episode hand", 2),
+        ("--rule episode=Match --episode match", 0),
+    ],
+)
+def test_a_flag_and_a_rule_must_agree(capsys, flags, status):
+    assert main(f"evaluate greedy --against random --games 2 {flags}".split()) == status
+    assert ("disagree" in capsys.readouterr().err) == bool(status)
+
+
+def test_a_table_named_in_parts_is_seated_whole(capsys):
+    assert main(["evaluate", "greedy", "--table", "random", "--table", "expert", "--games", "3"]) == 0
+    assert "random + expert" in capsys.readouterr().out

@@ -123,3 +123,16 @@ def test_a_stored_interval_with_no_width_is_measured_again():
     true = reported()
     edit_stored({"value": 2.0, "ci95": [2.0, 2.0]})
     assert play("greedy", "random") == 0 and reported() == true
+
+
+def test_a_module_that_only_a_pickle_imports_is_one_of_the_files(capsys):
+    Path("bot.py").write_text(
+        "import pickle\n"
+        "class Bot:\n"
+        "    def __init__(self): self.place = pickle.loads(b'cbots_model\\nPLACE\\n.')\n"
+        "    def act(self, view): return view.legal_actions[self.place]\n"
+    )
+    for place in (0, -1):
+        Path("bots_model.py").write_text(f"PLACE = {place}")
+        assert play("greedy", "random", "bot.py:Bot") == 0
+    assert "1 of 3 are already finished" in capsys.readouterr().err

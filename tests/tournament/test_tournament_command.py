@@ -110,6 +110,11 @@ def test_a_faulty_agent_is_reported_and_the_rest_are_rated(tmp_path, move, words
             "class Bot:\n    def act(self, view): pass\n    def check_rules(self, rules): 1 / 0",
             "ZeroDivision",
         ),
+        ("class Bot:\n    trained_rules = 5\n    def act(self, view): pass", "must be a Rules"),
+        (
+            "class Bot:\n    name = property(lambda self: 1 / 0)\n    def act(self, view): pass",
+            "ZeroDivision",
+        ),
     ],
 )
 def test_an_agent_that_cannot_be_entered_is_named_and_left_out(tmp_path, capsys, code, words):

@@ -1,19 +1,21 @@
 """Who takes part, who plays whom on which deals, and which stored results still stand."""
 
+import contextlib
 import functools
 import hashlib
 import itertools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
 from scat_env import Rules
 from scat_env.checks import whole_number
-from scat_env.runtime.seating import check_can_play
+from scat_env.runtime.seating import AGENT_FAULTS, agent_name, check_can_play
 
 from ...registry import load_with_sources
+from ...utils.games import find_game
 from ...utils.jobs import (
     Backend,
     Failure,
@@ -70,19 +72,26 @@ class Tournament:
             raise ValueError(f"--move-seconds must be above 0 and at most a million, not {move_seconds:g}")
         agents, sources, absent = {}, {}, {}
         clock = _loading_clock(move_seconds)
-        for spec in specs:
+
+        @contextlib.contextmanager
+        def left_out_at_a_fault(spec: str) -> Iterator[None]:
             try:
                 with clock.running():
-                    agents[spec], sources[spec] = clock.call(spec, load_with_sources, spec)
-            except (ValueError, OSError) as error:
-                absent[spec] = str(error)
+                    yield
+            except AGENT_FAULTS as error:
+                absent[spec] = str(error) if isinstance(error, ValueError | OSError) else repr(error)
+
+        for spec in specs:
+            with left_out_at_a_fault(spec):
+                agent, sources[spec] = clock.call(spec, load_with_sources, spec)
+                # What it declares may be at fault too.
+                find_game([agent])
+                agent_name(agent)
+                agents[spec] = agent
         rules = game_for(list(agents.values()))
         for spec, agent in agents.items():
-            try:
-                with clock.running():
-                    clock.call(spec, check_can_play, agent, rules)
-            except ValueError as error:
-                absent[spec] = str(error)
+            with left_out_at_a_fault(spec):
+                clock.call(spec, check_can_play, agent, rules)
         able = [spec for spec in specs if spec not in absent]
         if len(able) < 2:
             raise ValueError("; ".join(["a tournament needs at least two agents", *absent.values()]))
