@@ -26,7 +26,7 @@ from scat_env.cards import NUM_SORTED_ACTIONS
 from scat_env.sb3 import ScatVecEnv
 
 STEPS, SEEDS, GAMES = 100_000, (501, 502, 503), 20_000
-ALGORITHMS = {
+ALGORITHMS: dict[Rules, list[type[BaseAlgorithm]]] = {
     Rules(episode="hand"): [PPO, MaskablePPO, DQN, A2C],
     Rules(episode="match"): [PPO],
     Rules(episode="match", num_players=4): [PPO],

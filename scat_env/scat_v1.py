@@ -21,5 +21,5 @@ def env(*, encoding: str = "sorted", **options: Any) -> ScatAEC:
 
 
 def raw_env(*, encoding: str = "sorted", **options: Any) -> ScatAEC:
-    """Return the game that `env` does, with the same `options`, but an illegal move raises ValueError."""
+    """Return `env`'s game for this `encoding` and `options`, but an illegal move raises ValueError."""
     return ScatAEC(encoding=encoding, **options)

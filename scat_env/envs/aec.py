@@ -55,8 +55,8 @@ class ScatAEC(FixedOptions, AECEnv):
         rules = rules_asked(options, "encoding", "memory", "render_mode", "render_seat")
         self._layout = layout = layout_for(memory_asked(memory, rules), encoding)
         self._renderer, self._sorted = Renderer(rules, render_mode, render_seat), layout.encoding == "sorted"
-        vars(self).update(rules=rules, encoding=layout.encoding, memory=layout.memory)
-        vars(self).update(render_mode=self._renderer.mode, render_seat=render_seat)
+        self.__dict__.update(rules=rules, encoding=layout.encoding, memory=layout.memory)
+        self.__dict__.update(render_mode=self._renderer.mode, render_seat=render_seat)
         self.metadata = {**self.metadata, "name": "scat_v1" if self._sorted else "scat_v0"}
         players = self.rules.num_players
         self.possible_agents = [f"player_{seat}" for seat in range(players)]

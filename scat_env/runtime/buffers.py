@@ -24,7 +24,7 @@ _GIB = 2**30
 
 def handed_out(arrays: Arrays) -> Arrays:
     """Views of arrays that will be written again, so that a caller who reshapes them does no harm."""
-    return arrays._make(map(np.ndarray.view, arrays))
+    return type(arrays)(*map(np.ndarray.view, arrays))
 
 
 def writable(array: Array) -> Array:

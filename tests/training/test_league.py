@@ -25,7 +25,8 @@ def test_each_round_seats_an_exploiter_whose_steps_count_and_who_leaves_the_main
     before = league.snapshot()
     while not league.seated:
         league.advance()
-    assert (league.task.steps_taken, league.snapshot()) == (256, before)
+    assert league.task.steps_taken == 384  # a third of a round, rounded up to whole rollouts
+    assert league.snapshot() == before
     assert league.task.rivals.snapshots == [league.outsider] != [before]
     while league.task.steps_taken < league.task.budget:
         league.task.rivals.refresh(snapshot_due=False)

@@ -111,8 +111,8 @@ def _policy(agent: object, judge: Judge, views: ViewBatch) -> tuple[str, Any]:
         with contextlib.suppress(AgentError):
             questioner = CheckedPolicy(agent, judge.rules)
             return printable(questioner.name), questioner.policy(views)
-    strong = first_able(judge.rules, "nash", STRONG_RIVAL)
-    return strong.name, CheckedPolicy(strong, judge.rules).policy(views)
+    strong = CheckedPolicy(first_able(judge.rules, "nash", STRONG_RIVAL), judge.rules)
+    return strong.name, strong.policy(views)
 
 
 def _belief(held: Belief, seat: int) -> dict[str, Any]:

@@ -154,7 +154,9 @@ class Report:
         setting = f"{game_text(self.rules)}; {self.games:,} games a pairing; seed {self.seed}; {self.unit}"
         blocks: list[Block] = [Note(setting)]
         if self.ratings:
-            rows = [[f"{place}. {each.agent}", _estimate(each)] for place, each in enumerate(self.ratings, 1)]
+            rows: list[list[Cell]] = [
+                [f"{place}. {each.agent}", _estimate(each)] for place, each in enumerate(self.ratings, 1)
+            ]
             blocks += [
                 Heading("Ratings"),
                 Table([Column("agent"), Column("rating (95% interval)", "+.3f", bars=True)], rows),
