@@ -83,33 +83,49 @@ def beside(file: Path) -> Iterator[None]:
     """Within this, the modules beside `file` can be imported, even if another folder's had the same names."""
     folder, stated = file.resolve().parent, with_neighbours(file)
     # One that no statement names, as a pickle's, is known only by being imported, so that must happen again.
-    here = {name: set(files) for name in _neighbours if (files := _files_of(name, folder))}
-    _forget([name for name, files in here.items() if _neighbours[name] != folder or files - set(stated)])
+    loaded = (name for name in list(sys.modules) if name.partition(".")[0] in _neighbours)
+    unstated = {name.partition(".")[0] for name in loaded if set(_module_files(name, folder)) - set(stated)}
+    others = {name for name, home in _neighbours.items() if home != folder and _files_of(name, folder)}
+    _forget(list(unstated | others))
     before = set(sys.modules)
     sys.path.insert(0, str(folder))
     try:
         yield
     finally:
         sys.path.remove(str(folder))
-        fresh = [name for name in set(sys.modules) - before if _files_of(name, folder)]
+        imported = sorted(set(sys.modules) - before)
+        fresh = [name for name in imported if _files_of(name, folder)]
         _neighbours.update(dict.fromkeys(fresh, folder))
         for name in fresh:  # another process would not find them either
             cloudpickle.register_pickle_by_value(sys.modules[name])
-    for path in [*stated, *(path for name in fresh for path in _files_of(name, folder))]:
+    for path in [*stated, *(path for name in imported for path in _module_files(name, folder))]:
         note_source(path)
 
 
 def with_neighbours(file: Path) -> list[Path]:
-    """The file, and each module or whole package beside it that an import statement leads to."""
+    """The file, and those beside it that its import statements lead to. Stored digests follow this order."""
     found = [file.resolve()]
+    folder = found[0].parent
     for path in found:
         with contextlib.suppress(SyntaxError, ValueError):  # importing it reports that
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    for alias in node.names:
-                        name = (getattr(node, "module", None) or alias.name).partition(".")[0]
-                        found += [each for each in _files_of(name, found[0].parent) if each not in found]
+            for module in _modules_named_in(path, path.relative_to(folder).parts[:-1]):
+                found += [each for each in _module_files(module, folder) if each not in found]
     return found
+
+
+def _modules_named_in(file: Path, package: tuple[str, ...]) -> Iterator[str]:
+    """Each dotted name that the file's statements may import, after the packages above it."""
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            level, module = getattr(node, "level", 0), getattr(node, "module", None)
+            above = [*(package[: len(package) + 1 - level] if level else ()), *filter(None, [module])]
+            for alias in node.names:
+                yield from itertools.accumulate(".".join([*above, alias.name]).split("."), "{}.{}".format)
+
+
+def _module_files(module: str, folder: Path) -> list[Path]:
+    place, ours = folder.joinpath(*module.split(".")), module.partition(".")[0] in _OUR_PACKAGES
+    return [] if ours else list(filter(Path.is_file, (Path(f"{place}.py"), place / "__init__.py")))
 
 
 def _files_of(name: str, folder: Path) -> list[Path]:
