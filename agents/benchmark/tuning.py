@@ -22,7 +22,7 @@ from . import statistics
 from .algorithms import Algorithm, Settings
 from .plan import FEWEST_STEPS, Plan, up_to_date
 from .runs import Record
-from .suite import Model, Task, budget_text
+from .suite import PLAIN, Model, Task, budget_text
 from .sweep import raising_failures
 
 STUDY_FILE, STUDY_FORMAT = "tuning.json", 1
@@ -41,7 +41,7 @@ class Trial(Model):
 
     Attributes:
         values: For each round that it reached, its figure with each seed.
-        failure: Why one of its runs gave no figure. It then goes no further.
+        failure: Why one of its runs gave no figure, or left the plain class. It then goes no further.
     """
 
     number: int
@@ -126,6 +126,7 @@ class Tuner:
             for value in getattr(own, "choices", None) or (own.low, own.high):
                 self._jobs(Trial(number=0, settings=self._settings({key: value})), 0)
         self._trials: list[Trial] = []
+        self._stay_plain = False  # whether the untuned trial has been found plain
 
     def run(self, folder: Path, backend: Backend, watch: Watcher, show: Callable[[Study], None]) -> Study:
         """Run what the folder lacks. However it ends, the study so far is written there and shown."""
@@ -184,7 +185,8 @@ class Tuner:
             for number, own in jobs.items():
                 records = [record for job in own if isinstance(record := outcomes.get(job.place), dict)]
                 if len(records) == len(own):
-                    self._trials[number] = _with_round(self._trials[number], records)
+                    self._stay_plain |= not number and records[0]["class"] == PLAIN
+                    self._trials[number] = _with_round(self._trials[number], records, self._stay_plain)
 
     def _jobs(self, trial: Trial, place: int) -> list[Job]:
         """The trials of a round share its seeds, so that luck tells between them less."""
@@ -267,9 +269,12 @@ def _run_trial(settings: JsonObject, scratch: Path, work: Callable[..., Output],
     return Output(record)
 
 
-def _with_round(trial: Trial, records: list[JsonObject]) -> Trial:
-    if failure := next((record["failure"] for record in records if "failure" in record), None):
-        return trial.model_copy(update={"failure": failure})
+def _with_round(trial: Trial, records: list[JsonObject], stay_plain: bool) -> Trial:
+    for record in records:
+        if "failure" in record:
+            return trial.model_copy(update={"failure": record["failure"]})
+        if stay_plain and record["class"] != PLAIN:
+            return trial.model_copy(update={"failure": record["notes"][-1]})  # which says why
     return trial.model_copy(update={"values": [*trial.values, [record["value"] for record in records]]})
 
 

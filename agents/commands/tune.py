@@ -1,4 +1,4 @@
-"""Tune an algorithm's settings on a task of the benchmark, in the way that our baselines are tuned."""
+"""Tune an algorithm's settings on a task of the benchmark, by successive halving."""
 
 import argparse
 from pathlib import Path

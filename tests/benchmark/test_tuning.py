@@ -42,6 +42,25 @@ def in_own_folder(tmp_path, monkeypatch):
     Path("mine.py").write_text(MINE)
 
 
+WIDE = """
+from torch import as_tensor, nn
+from scat_agents import PolicyAgent
+
+def train(task, steps, seed, report, width: int = 8):
+    envs = task.all_seats(10, encoding="sorted")
+    turns = envs.step(envs.reset().masks.argmax(axis=1))
+    network = nn.Sequential(nn.Linear(turns.observations.shape[1], width), nn.Tanh(), nn.Linear(width, 9))
+    return PolicyAgent(lambda seen: network(as_tensor(seen)), encoding="sorted")
+"""
+
+
+def test_settings_that_leave_the_plain_class_cannot_win_in_it():
+    Path("mine.py").write_text(WIDE)
+    assert main(f"{TUNE} --trials 2 --seeds 1 --space width=2000..2001 --out out".split()) == 0
+    study = json.loads(Path("out/tuning.json").read_text())
+    assert study["best"] == "mine.py:train" and "more than 150,000" in study["trials"][1]["failure"]
+
+
 def calls():
     return [tuple(map(float, line.split())) for line in Path("calls").read_text().splitlines()]
 
