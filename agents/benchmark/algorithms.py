@@ -9,6 +9,7 @@ import itertools
 import json
 import os
 import pickle
+import sysconfig
 import tomllib
 import uuid
 from collections import Counter
@@ -25,7 +26,7 @@ from scat_env.observation import layout_for
 from ..learners.settings import POOL, SELF
 from ..registry import import_source
 from ..reports.text import message_text, printable
-from ..training.config import Config, Source
+from ..training.config import Config, Source, as_changes, config_text
 from ..utils.imports import with_neighbours
 from .suite import MOST_PLAIN_WEIGHTS, PLAIN, Model, Task
 
@@ -40,6 +41,7 @@ _SET_BY_THE_SUITE = (
     "algorithm game extra_games steps seed threads checkpoint_seconds evaluation network.memory"
 )
 _OURS = ("scat_env", "scat_agents")
+_INSTALLED = [Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib", "platlib")]
 
 
 class Tuned(Model):
@@ -85,7 +87,7 @@ class Algorithm:
         )
         common = {
             key: value
-            for key, value in settings.items()
+            for key, value in as_changes(settings).items()
             if source.key(key) not in map(source.key, source.settings)
         }
         return cls("", source, config, digest, baseline).with_settings(common)
@@ -101,6 +103,7 @@ class Algorithm:
             if not {key, key.partition(".")[0]}.isdisjoint(_SET_BY_THE_SUITE.split()):
                 raise ValueError(f"{source.name}: the suite sets {key}, so it cannot be a setting")
         config = source.read({"device": self.config.device} if "device" not in changed else {})
+        config_text(config)  # which refuses what a file cannot hold
         if config.network.start_from:
             raise ValueError(f"{source} has network.start_from, but a benchmark's runs start from nothing")
         return dataclasses.replace(self, name=printable(source.label), source=source, config=config)
@@ -220,7 +223,9 @@ def _object_digest(code: Callable[..., Any]) -> str:
         pickler.dump(code)
     except (pickle.PicklingError, TypeError, RuntimeError):
         return uuid.uuid4().hex  # nothing can show that it is unchanged
-    return _short_digest(b"".join([stream.getvalue(), *map(Path.read_bytes, sorted(pickler.files))]))
+    own = [file for file in pickler.files if not any(map(file.is_relative_to, _INSTALLED))]
+    files = pickler.files.union(*map(with_neighbours, own))
+    return _short_digest(b"".join([stream.getvalue(), *map(Path.read_bytes, sorted(files))]))
 
 
 class _CodePickler(cloudpickle.Pickler):
@@ -239,7 +244,7 @@ class _CodePickler(cloudpickle.Pickler):
         if isinstance(thing, type | FunctionType | ModuleType) and (module := inspect.getmodule(thing)):
             in_script, file = module.__name__ == "__main__", getattr(module, "__file__", None) or ""
             if not in_script and file.endswith(".py") and module.__name__.partition(".")[0] not in _OURS:
-                self.files.add(Path(file))
+                self.files.add(Path(file).resolve())
             if in_script and isinstance(thing, type):
                 own = [each for each in vars(thing).items() if each[0] not in ("_abc_impl", "__slotnames__")]
                 return dict, (), None, None, iter([("bases", thing.__bases__), *own])

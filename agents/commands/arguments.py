@@ -12,6 +12,7 @@ from scat_env.checks import unknown
 from scat_env.rules import EPISODES, USUAL_HANDS, Rules
 from scat_env.runtime.threads import available_cores
 
+from ..registry import parse_settings
 from ..reports.text import message_text
 from ..utils.games import STANDARD_HAND, find_game
 
@@ -50,7 +51,7 @@ def count(text: str) -> int:
 
 
 def setting(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE`, where the value is TOML or else plain text."""
+    """`KEY=VALUE`, where the value is TOML, or else as after a name: `.5`, `(64, 64)` or plain text."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals or not key:
         raise argparse.ArgumentTypeError(f"must look like KEY=VALUE, not {text!r}")
@@ -60,7 +61,8 @@ def setting(text: str) -> tuple[str, Any]:
     try:
         return key.lower(), tomllib.loads(f"value = {value}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        return key.lower(), value
+        read = parse_settings(f"value={value}")
+        return key.lower(), read["value"] if len(read) == 1 else value
 
 
 def add_game_arguments(parser: argparse.ArgumentParser, episode: str = "as trained, or hand") -> None:

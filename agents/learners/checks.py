@@ -55,6 +55,9 @@ def checked_keywords(target: Any, positional: int, config: LearnerConfig) -> dic
 
 def _as_annotated(parameter: inspect.Parameter, value: Any) -> Any:
     if parameter.annotation is parameter.empty or isinstance(parameter.annotation, str):
+        # A word such as `auto` may be meant; `8;lr=0.1` or `0,5` is not.
+        if isinstance(parameter.default, int | float) and isinstance(value, str) and not value[:1].isalpha():
+            raise ValueError(f"custom.arguments.{parameter.name}: {value!r} is not a number")
         return value
     try:
         return TypeAdapter(parameter.annotation).validate_python(value)

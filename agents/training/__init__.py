@@ -1,17 +1,12 @@
 """Training runs. `train` is `scat train` for Python; importing it loads no torch."""
 
-import dataclasses
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from scat_env import Rules
-
 from ..learners.contract import AlgorithmError
-from .config import Source, by_dotted_key
+from .config import Source, as_changes
 from .curve import Point, Score
 from .folder import chosen_run
 from .results import Summary, TrainingResult
@@ -50,7 +45,7 @@ def train(
     source = None if config_or_function is None else Source.of(config_or_function)
     folder = None if out is None else Path(out).expanduser()
     try:
-        with chosen_run(source, folder, by_dotted_key(_as_toml(settings)), resume) as (config, folder):
+        with chosen_run(source, folder, as_changes(settings), resume) as (config, folder):
             result = run.train(config, folder, resume=resume, code=source.code if source else None)
     except AlgorithmError as error:
         failure = error.__cause__ or error
@@ -58,16 +53,3 @@ def train(
         assert result is not None, "only a watcher stops a run without an error"
         return result
     raise failure
-
-
-def _as_toml(value: Any) -> Any:
-    """What Python callers naturally pass, as a config file would hold it."""
-    if isinstance(value, Rules):
-        value = dataclasses.asdict(value)
-    if isinstance(value, dict):
-        return {_as_toml(key): _as_toml(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(map(_as_toml, value))
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -3,20 +3,23 @@
 docs/training.md explains the keys.
 """
 
+import contextlib
 import copy
 import os
 import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import tomli_w
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from scat_env import Rules
 from scat_env.checks import unknown
 
 from ..evaluation.results import MAX_GAMES
@@ -99,12 +102,15 @@ class Source:
             raise ValueError(f"an algorithm is a config's name or file, a function or a class, not {spec!r}")
         target, written = split_settings(os.fspath(spec).strip())
         module, _, member = target.rpartition(":")
-        if module and member.isidentifier() and not os.path.isfile(target):
-            return cls(member, target, parse_settings(written))
+        settings = _tables_read(parse_settings(written))
         if target.lower().endswith(".py"):
             raise ValueError(f"name the function or the class too, as in {target}:train")
+        if ":" in os.path.splitdrive(target)[1] and not os.path.isfile(target):
+            if member.isidentifier() and (":" not in module or module.lower().endswith(".py")):
+                return cls(member, target, settings)
+            raise ValueError(f"cannot read {target}: write it as ppo:n_steps=8 or mine.py:train:a=1,b=2")
         file = find_config(target)
-        return cls(file.stem, target, parse_settings(written), file)
+        return cls(file.stem, target, settings, file)
 
     def __str__(self) -> str:
         return str(self.file or self.target)
@@ -176,6 +182,32 @@ def config_of(settings: Settings, origin: object, *changes: Mapping[str, Any]) -
         raise ValueError(f"{origin}: {_first_problem(error)}") from None
     except ValueError as error:
         raise ValueError(f"{origin}: {error}") from None
+
+
+def as_changes(settings: Mapping[str, Any]) -> Settings:
+    """What Python callers naturally pass, as a config file would hold it, and by dotted key."""
+    return by_dotted_key(_plain(settings))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Rules):
+        value = asdict(value)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _tables_read(settings: Settings) -> Settings:
+    """Settings after a name are Python's literals. A table or a list may be written as in TOML too."""
+    for key, value in settings.items():
+        if isinstance(value, str) and value.startswith(("{", "[")):
+            with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError):
+                settings[key] = tomllib.loads(f"value = {value}")["value"]
+    return by_dotted_key(settings)
 
 
 def by_dotted_key(settings: Settings, prefix: str = "") -> Settings:

@@ -15,7 +15,7 @@ class Summary:
 
     Attributes:
         steps (int): The decisions taken on the task's envs.
-        outside_steps (int): Those that the algorithm took on envs or games of its own, in this process.
+        outside_steps (int): Those that the algorithm took on envs or games of its own, on its own thread.
         budget (int): The config's `steps`.
         opponents (list[str]): Those of the config that were given a table.
         device (str): Where the network trained.

@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import errno
 import hashlib
+import importlib
 import json
 import os
 import shutil
@@ -16,8 +17,10 @@ import pytest
 
 from scat_agents import load, run_benchmark
 from scat_agents.benchmark import runs
+from scat_agents.benchmark.algorithms import Algorithm, file_digest
 from scat_agents.benchmark.suite import TASKS, Task
 from scat_agents.commands import main
+from scat_agents.commands.arguments import setting
 from scat_agents.evaluation import evaluate
 from scat_agents.exact import exploitability
 from scat_agents.networks.weights import read_weights, write_weights
@@ -232,6 +235,59 @@ def test_other_settings_or_code_are_never_mixed_into_a_sweep():
     with pytest.raises(ValueError, match="has changed"):
         run_benchmark("mine.py:bot", "out", **TINY)
     assert Path("out/report.json").read_bytes() == before
+
+
+def test_a_sweep_knows_a_file_by_the_modules_of_a_package_that_it_imports_and_no_others():
+    files = {"mine.py": f"from kit.sizes import ONE\n{MINE}", "kit/__init__.py": "#"}
+    files |= {"kit/sizes.py": "from . import base\nONE = 1", "kit/base.py": "ZERO = 0"}
+    os.mkdir("kit")
+    for name, text in (files | {"kit/plots.py": "UNUSED = 1"}).items():
+        Path(name).write_bytes(text.encode())
+    # As the folders of earlier releases have it.
+    assert file_digest("mine.py:bot") == hashlib.sha256("".join(files.values()).encode()).hexdigest()[:16]
+
+
+def test_an_imported_function_is_known_by_what_its_module_imports(tmp_path, monkeypatch):
+    Path("sweep_entry.py").write_text(f"import sweep_sizes\n{MINE}")
+    Path("sweep_sizes.py").write_text("WIDTH = 8")
+    monkeypatch.syspath_prepend(tmp_path)
+    function = importlib.import_module("sweep_entry").bot
+    before = Algorithm.read(function, {}).digest
+    assert Algorithm.read(function, {}).digest == before
+    Path("sweep_sizes.py").write_text("WIDTH = 16")
+    assert Algorithm.read(function, {}).digest != before
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings"),
+    [
+        ("mmd:network={width=64},learning_rate=[.001, 0]", {}),
+        ("mmd", {"network": {"width": np.int64(64)}, "learning_rate": np.array([0.001, 0])}),
+        ("mmd", dict(map(setting, ["network={width=64}", "learning_rate=[.001, 0]"]))),
+    ],
+    ids=["after the name", "in Python", "by --set"],
+)
+def test_a_setting_means_the_same_however_it_is_given(spec, settings):
+    config = Algorithm.read(spec, settings).config_for(TASKS["tiny"], "plain", 512, 0)
+    assert (config.network.kind, config.network.width, config.ppo.learning_rate) == ("mlp", 64, (0.001, 0))
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings", "words"),
+    [
+        ("plain.py:train:rate=8;size=2", {}, "'8;size=2' is not a number"),
+        ("plain.py:train", dict([setting("rate=8,size=2")]), "'8,size=2' is not a number"),
+        ("plain.py:train", {"rate": object()}, "a setting must be a number"),
+        ("plain.py:train,rate=8", {}, "write it as"),
+        ("plain.py:train:rate", {}, "write it as"),
+        ("ppo:learning-rate=0.1", {}, "write it as"),
+    ],
+)
+def test_a_mistyped_setting_is_refused_before_any_work(spec, settings, words):
+    Path("plain.py").write_text("def train(task, steps, seed, report, rate=0.1, size=1): ...")
+    with pytest.raises(ValueError, match=words):
+        run_benchmark(spec, "out", settings=settings, **TINY)
+    assert not Path("out").exists()
 
 
 def test_functions_of_one_name_are_numbered_and_known_by_the_values_that_they_hold():
