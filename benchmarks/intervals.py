@@ -9,7 +9,7 @@ import numpy as np
 
 from scat_agents import load
 from scat_agents.commands.arguments import count
-from scat_agents.evaluation.arena import play_duplicate
+from scat_agents.evaluation.arena import Duplicate
 from scat_agents.evaluation.statistics import Interval, reward_interval, share_interval, student_interval
 from scat_agents.utils.seeds import first_stream
 from scat_env import Rules
@@ -45,7 +45,7 @@ def pairings(seeds: int, games: int) -> None:
     for players, (episode, reward), (agent, rival) in itertools.product(TABLES, EPISODES, PAIRINGS):
         rules = Rules(num_players=players, episode=episode, reward=reward)
         lineup = [load(agent), *[load(rival)] * (players - 1)]
-        tallies = play_duplicate(lineup, rules, games // players, first_stream("evaluation", 0))
+        tallies = Duplicate(lineup, rules, games // players, first_stream("evaluation", 0)).play()
         methods: dict[str, Method] = {"reward": partial(reward_interval, rules=rules), "won": share_interval}
         for figure, method in methods.items():
             name = f"{agent} against {rival}, {players} players, {episode} paid by {reward}, {figure}"

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from scat_env.arrays import Array
 
-from ..evaluation.arena import play_duplicate
+from ..evaluation.arena import Duplicate
 from ..evaluation.statistics import mean_interval, reward_limits, student_interval
 from ..registry import load
 from ..reports.table import Estimate
@@ -86,7 +86,7 @@ def references() -> dict[str, Adaptation]:
 def rewards_by_hand(agent: object, member: str, series: int, seed: int, purpose: str, look: int = 0) -> Array:
     """`[deal, hand]`, each the mean over the two seats. Every member and `look` has deals of its own."""
     stream = first_stream(purpose, seed, _EVERYONE.index(member), look)
-    played = play_duplicate([agent, load(member)], RULES, -(-series // 2), stream, each_hand=True)
+    played = Duplicate([agent, load(member)], RULES, -(-series // 2), stream, each_hand=True).play()
     return played["each_hand"]
 
 

@@ -9,7 +9,7 @@ from scat_env import Population
 from scat_env.checks import whole_number
 from scat_env.runtime.seating import check_can_play
 
-from ..evaluation.entrants import Entrant, enter
+from ..evaluation.players import Entrant, enter
 from ..registry import load_with_sources
 from ..training.config import Config, stored_config
 from ..utils.jobs import Job, JsonObject, Stored, folder_name

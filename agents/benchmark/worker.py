@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from ..evaluation import evaluate
-from ..evaluation.entrants import Entrant
+from ..evaluation.players import Entrant
 from ..exact import exploitability
 from ..learners.contract import SelfPlayRequired
 from ..learners.settings import BUILT_IN

@@ -16,6 +16,7 @@ from ..registry import parse_settings
 from ..reports.text import message_text
 from ..utils.games import STANDARD_HAND, find_game
 
+SOME_FAILED = 1  # the exit status of a sweep whose report lists failures
 INTERRUPTED = 130
 AGENT_HELP = "a name, a run folder, a model file, or my_bot.py:MyBot"
 _GAMES = {"standard": STANDARD_HAND, **SMALL_GAMES}
@@ -98,6 +99,12 @@ def add_measure_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=count, default=0)
     add("--threads", type=count, default=available_cores(), help="default: all cores")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
+
+
+def add_backend_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--workers", type=int, metavar="N", help="local processes (default: one a core; 0: this process)")
+    add("--ray", metavar="ADDRESS", help="run on a Ray cluster: auto or HOST:PORT")
 
 
 def given(**values: Any) -> dict[str, Any]:

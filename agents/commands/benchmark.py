@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..benchmark.suite import BUDGETS, FIRST_SEED, OPEN, PLAIN, SUITE, SUITE_1_IS_GONE, TASKS, TRACKS
 from ..reports.text import printable
-from .arguments import count, setting
-from .jobs import SOME_FAILED, add_backend_arguments, print_progress
+from .arguments import SOME_FAILED, add_backend_arguments, count, setting
+from .outputs import print_progress
 
 ALGORITHM_HELP = "a name, a TOML file or mine.py:train; settings may follow, as in mine.py:train:lr=0.001"
 

@@ -1,7 +1,8 @@
-"""The files that commands write: checked before the work is done, and written before the figures print."""
+"""What commands write. A file is checked before the work is done, and written before the figures print."""
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from scat_env.render.text import counted
 from ..reports.text import printable
 from ..utils.files import write_atomically
 from ..utils.interrupts import deferred_interrupt
+from ..utils.jobs import Failure, Job
 
 
 def require_writable(option: str, file: Path, suffix: str | None = None) -> None:
@@ -59,6 +61,14 @@ def however_it_ends(report: Callable[[], object]) -> Iterator[None]:
     finally:
         with deferred_interrupt():
             report()
+
+
+def print_progress(over: int, total: int, job: Job | None, failure: Failure | None) -> None:
+    if job is not None:
+        ending = f" FAILED: {failure.message}" if failure else ""
+        print(printable(f"[{over}/{total}] {job.title}{ending}"), file=sys.stderr, flush=True)
+    elif over:
+        print(f"{over} of {total} are already finished", file=sys.stderr, flush=True)
 
 
 def record_file(file: Path | None) -> RecordFile | None:

@@ -11,7 +11,7 @@ from scat_env.records.record import record_of
 from scat_env.render.text import seat_names
 from scat_env.runtime.population import members_drawn
 
-from ..evaluation.players import Player, load_players, told_apart
+from ..evaluation.players import as_players, load_players
 from ..zoo.adaptive import AdaptiveAgent
 from .arguments import INTERRUPTED, add_game_arguments, count, game_asked
 from .outputs import added_text, record_file
@@ -52,7 +52,9 @@ def run(arguments: argparse.Namespace) -> int:
     # A coach that was asked for must load now, so that a mistake shows before the match.
     coaching = f"; {coach.bot.name} gives the hints" if arguments.coach or arguments.hints else ""
     records = record_file(arguments.record)
-    names, origins = _identities(arguments.name, drawn, players)
+    named = as_players(drawn, {id(player.agent): player for player in players}, arguments.name)
+    names = [arguments.name, *(named[id(agent)].name for agent in drawn)]
+    origins = (None, *(named[id(agent)].origin for agent in drawn))
     # Which member of a population has a seat is for the person to work out.
     secret = [isinstance(agent, Population) for agent in (None, *given)]
     shown = seat_names(["rival" if hidden else name for name, hidden in zip(names, secret, strict=True)])
@@ -92,15 +94,3 @@ def _rules(arguments: argparse.Namespace, rivals: Sequence[object]) -> Rules:
             f"the other {rules.num_players - 1} seats, or one for them all"
         )
     return rules
-
-
-def _identities(
-    person: str, drawn: Sequence[object], named: Sequence[Player]
-) -> tuple[list[str], tuple[str | None, ...]]:
-    """The name and the origin of each seat. A population's members were not `named`."""
-    known = {id(player.agent): player for player in named}
-    rivals = {id(agent): known.get(id(agent)) or Player.of(agent) for agent in drawn}
-    _, *labels = told_apart([person, *(rival.name for rival in rivals.values())])
-    names = dict(zip(rivals, labels, strict=True))
-    keys = list(map(id, drawn))
-    return [person, *(names[key] for key in keys)], (None, *(rivals[key].origin for key in keys))

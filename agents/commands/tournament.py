@@ -9,10 +9,9 @@ from pathlib import Path
 
 from ..evaluation.tournament.pairings import MOVE_SECONDS, Tournament
 from ..reports.text import message_text, printable
-from ..utils.jobs import Failure, Outcomes, claimed
-from .arguments import AGENT_HELP, add_game_arguments, count, game_asked
-from .jobs import SOME_FAILED, add_backend_arguments, backend_from, print_progress
-from .outputs import however_it_ends, publish
+from ..utils.jobs import Backend, Failure, Outcomes, claimed
+from .arguments import AGENT_HELP, SOME_FAILED, add_backend_arguments, add_game_arguments, count, game_asked
+from .outputs import however_it_ends, print_progress, publish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ..evaluation.tournament.report import Report  # SciPy loads slowly, and --help does without it
 
-    backend, out, outcomes = backend_from(arguments), arguments.out, Outcomes()
+    backend, out, outcomes = Backend(arguments.workers, arguments.ray), arguments.out, Outcomes()
     game_for = functools.partial(game_asked, arguments)
     tournament = Tournament.of(
         arguments.agents, game_for, arguments.games, arguments.seed, arguments.move_seconds

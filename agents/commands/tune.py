@@ -9,10 +9,10 @@ from ..benchmark.algorithms import Algorithm
 from ..benchmark.suite import BUDGETS, TASKS
 from ..benchmark.tuning import FINAL_SEEDS, STUDY_FILE, TRIALS, TUNED_ON, Tuner
 from ..reports.text import printable, shell_words
-from ..utils.jobs import folder_name
+from ..utils.jobs import Backend, folder_name
 from .arguments import count
 from .benchmark import ALGORITHM_HELP, add_run_arguments
-from .jobs import backend_from, print_progress
+from .outputs import print_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    task, backend = TASKS[one_of("task", arguments.task, tuple(TASKS))], backend_from(arguments)
+    task = TASKS[one_of("task", arguments.task, tuple(TASKS))]
+    backend = Backend(arguments.workers, arguments.ray)
     algorithm = Algorithm.read(arguments.algorithm, dict(arguments.set), arguments.device)
     steps = BUDGETS[arguments.budget or "standard"] if arguments.steps is None else arguments.steps
     space, network_class = dict(arguments.space), arguments.network_class

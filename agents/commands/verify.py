@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..reports.text import message_text
-from .jobs import SOME_FAILED
+from .arguments import SOME_FAILED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from scat_env.runtime.threads import map_over
 
 from ..base import for_measuring
 from .aivat import LUCK, LuckMeter
-from .players import Player, told_apart
+from .players import Player, as_players
 
 TALLIES = ("reward", "won", "hands", "knocks", "safe_knocks", "thirty_ones")
 _TABLES = 4_096  # played together: enough to fill a network's batches, and few enough to stay in the cache
@@ -81,13 +81,14 @@ class Duplicate:
             self._finished = self._ends[self._finished]
         return self._finished
 
-    def play(self, deals: int | None = None) -> None:
-        """Go on until so many deals are finished, or all. If it is stopped, whole batches are kept."""
+    def play(self, deals: int | None = None) -> dict[str, Array]:
+        """Finish so many deals, or all, and return the `tallies`. A stop keeps the finished batches."""
         first, stop, batches = self.finished, self._deals if deals is None else deals, []
         while first < stop:
             batches.append(range(first, min(stop, first + min(self._batch, self._first_batch + 2 * first))))
             first = batches[-1].stop
         map_over(self._threads, self._play_batch, batches)
+        return self.tallies()
 
     def tallies(self) -> dict[str, Array]:
         """For each finished deal, the TALLIES averaged over the seats.
@@ -128,36 +129,16 @@ class Duplicate:
             self._record(_records(tables, agents, self._players))
 
 
-def play_duplicate(
-    lineup: Sequence[object],
-    rules: Rules,
-    deals: int,
-    first_stream: int,
-    threads: int = 1,
-    *,
-    with_luck: bool = False,
-    each_hand: bool = False,
-) -> dict[str, Array]:
-    """Play all the deals of a `Duplicate`, and return its tallies."""
-    games = Duplicate(lineup, rules, deals, first_stream, threads, None, with_luck, each_hand)
-    games.play()
-    return games.tallies()
-
-
 def _records(tables: Tables, agents: Sequence[object], players: Sequence[Player]) -> Iterator[Record]:
     """One for each table. A population's members are told apart too, from each other and from the players."""
-    known = {
-        id(agent): player
-        for agent, player in zip(agents, players, strict=True)
-        if not isinstance(agent, Population)
-    }
-    known |= {id(agent): Player.of(agent) for agent in tables.agents if id(agent) not in known}
-    names = dict(zip(known, told_apart([player.name for player in known.values()]), strict=True))
+    known = dict(zip(map(id, agents), players, strict=True))
+    single = [agent for agent in agents if not isinstance(agent, Population)]
+    named = as_players([*single, *tables.agents], known)
     games = zip(tables.state["stream"].tolist(), tables.tapes, tables.seated().tolist(), strict=True)
     for seed, tape, places in games:
-        seated = [id(tables.agents[place]) for place in places]
-        record = record_of(tables.rules, seed, tape, [names[key] for key in seated])
-        yield replace(record, origins=tuple(known[key].origin for key in seated))
+        seated = [named[id(tables.agents[place])] for place in places]
+        record = record_of(tables.rules, seed, tape, [player.name for player in seated])
+        yield replace(record, origins=tuple(player.origin for player in seated))
 
 
 def _tallies(games: Array, rules: Rules) -> dict[str, Array]:

@@ -124,14 +124,14 @@ def evaluate(
     add = records.add if records else None
     played = Duplicate([player, *rivals], game, deals, stream, threads, add, reduce_variance)
     try:
-        played.play()
+        tallies = played.play()
     except BaseException as error:
         if isinstance(error, AgentError):
             error.args = (f"{error}, in the {purpose} with seed {seed}",)
         if on_stop and played.finished:
             on_stop(_result(played.tallies(), player, others, game, seed))
         raise
-    return _result(played.tallies(), player, others, game, seed)
+    return _result(tallies, player, others, game, seed)
 
 
 def _result(

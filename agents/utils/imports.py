@@ -10,7 +10,7 @@ import importlib.util
 import itertools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
@@ -23,9 +23,10 @@ PREFIX = "scat_user_"
 _OUR_PACKAGES = {"scat_env", "scat_agents"}
 _PACKAGE = Path(__file__).resolve().parents[1]
 _MOST_IN_A_CHECKPOINT = 1_000
+_DIGITS = 16
 
 _lists: ContextVar[tuple[list[Path], ...]] = ContextVar("lists of sources", default=())
-_made_from: dict[str, dict[Path, bytes | None]] = {}  # by module, the digest of each file that it read
+_made_from: dict[str, dict[Path, str | None]] = {}  # by module, the digest of each file that it read
 _neighbours: dict[str, Path] = {}  # by top-level module, the folder of the user's file that imported it
 
 
@@ -60,11 +61,20 @@ def note_sources_at(path: Path) -> None:
                 note_source(file)
 
 
+def files_digest(files: Iterable[Path]) -> str | None:
+    """Tells when any of a user's files has changed or gone, wherever they lie. No files have none."""
+    ordered = sorted(filter(Path.is_file, files), key=lambda file: (file.name, file))
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in ordered]
+    if len(digests) > 1:
+        return hashlib.sha256("".join(digests).encode()).hexdigest()[:_DIGITS]
+    return digests[0][:_DIGITS] if digests else None
+
+
 def import_file(file: Path) -> ModuleType:
     """The module of a Python file. It is run again only if a file that it read has changed since."""
     file = file.resolve()
-    name = PREFIX + hashlib.sha256(os.fsencode(file)).hexdigest()[:16]
-    if name not in _made_from or any(_digest(path) != was for path, was in _made_from[name].items()):
+    name = PREFIX + hashlib.sha256(os.fsencode(file)).hexdigest()[:_DIGITS]
+    if name not in _made_from or any(files_digest([path]) != was for path, was in _made_from[name].items()):
         _made_from.pop(name, None)
         _forget(list(_neighbours))
         module = sys.modules[name] = ModuleType(name)
@@ -72,7 +82,7 @@ def import_file(file: Path) -> ModuleType:
         cloudpickle.register_pickle_by_value(module)  # no other process could import it by this name
         with collecting_sources() as files, beside(file):
             exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-        _made_from[name] = {path: _digest(path) for path in files}
+        _made_from[name] = {path: files_digest([path]) for path in files}
     for path in _made_from[name]:
         note_source(path)
     return sys.modules[name]
@@ -141,7 +151,3 @@ def _forget(packages: list[str]) -> None:
                 os.remove(importlib.util.cache_from_source(str(path)))
         for name in [name for name in sys.modules if name.partition(".")[0] == package]:
             del sys.modules[name]
-
-
-def _digest(file: Path) -> bytes | None:
-    return hashlib.sha256(file.read_bytes()).digest() if file.is_file() else None

@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from scat_agents import load
 from scat_agents.evaluation import evaluate
-from scat_agents.evaluation.arena import play_duplicate
+from scat_agents.evaluation.arena import Duplicate
 from scat_agents.evaluation.statistics import reward_interval, reward_limits, share_interval, student_interval
 from scat_env import KNOCK, Rules
 from scat_env.runtime.seating import Seating
@@ -19,7 +19,7 @@ ROUNDING = 1e-12
 
 def long_run(agent, rival, rules, games):
     lineup = [load(agent), *[load(rival)] * (rules.num_players - 1)]
-    tallies = play_duplicate(lineup, rules, games // rules.num_players, first_stream=1)
+    tallies = Duplicate(lineup, rules, games // rules.num_players, first_stream=1).play()
     return (tallies["reward"], functools.partial(reward_interval, rules=rules)), (
         tallies["won"],
         share_interval,

@@ -11,7 +11,7 @@ from scat_agents.commands import main
 from scat_agents.evaluation import evaluate
 from scat_agents.evaluation.aivat import LUCK, without_luck
 from scat_agents.evaluation.aivat.baseline import Room, _play_out, _usual_move, plays_as_baseline, worth
-from scat_agents.evaluation.arena import play_duplicate
+from scat_agents.evaluation.arena import Duplicate
 from scat_agents.exact import best_response
 from scat_env import DRAW_STOCK, NUM_ACTIONS, Game, Rules
 from scat_env.small_games import SMALL_GAMES
@@ -46,7 +46,7 @@ def test_it_finds_the_exact_value_of_a_small_game_with_less_noise(rival):
 )
 def test_each_kind_of_luck_has_a_mean_of_zero(rules, deals):
     lineup = [load("random")] + [load("expert")] * (rules.num_players - 1)
-    tallies = play_duplicate(lineup, rules, deals, first_stream=5, with_luck=True)
+    tallies = Duplicate(lineup, rules, deals, first_stream=5, with_luck=True).play()
     for kind in LUCK:
         assert errors_from(tallies[kind], 0.0) < 3.5  # ten means are tried
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from scat_agents.evaluation.entrants import Entrant
+from scat_agents.evaluation.players import Entrant
 from scat_agents.evaluation.tournament.pairings import Tournament
 from scat_agents.evaluation.tournament.ratings import Margins, clear_wins, cycles, ratings, upsets
 from scat_agents.evaluation.tournament.report import Report, Upset

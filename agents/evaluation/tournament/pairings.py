@@ -16,6 +16,7 @@ from scat_env.runtime.seating import AGENT_FAULTS, agent_name, check_can_play
 
 from ...registry import load_with_sources
 from ...utils.games import find_game
+from ...utils.imports import files_digest
 from ...utils.jobs import (
     Backend,
     Failure,
@@ -25,11 +26,10 @@ from ...utils.jobs import (
     Output,
     Stored,
     Watcher,
-    files_digest,
     folder_name,
     run_jobs,
 )
-from ..entrants import Entrant, enter
+from ..players import Entrant, enter
 from ..results import MAX_GAMES, evaluate
 from ..statistics import reward_limits
 from .clock import Clock

@@ -15,7 +15,7 @@ from ...reports.table import Cell, Column, Estimate, Table
 from ...reports.text import message_text
 from ...utils.games import game_text
 from ...utils.jobs import Failure, Outcomes
-from ..entrants import Entrant
+from ..players import Entrant
 from ..report import reward_unit
 from .pairings import Tournament, names_in
 from .ratings import Margins, clear_wins, cycles, ratings, upsets

@@ -1,7 +1,7 @@
 """Runs independent jobs on local processes or on Ray, and keeps each result as it arrives."""
 
 from .backends import Backend, Failure, Job, JsonObject, Output
-from .store import Outcomes, Stored, Watcher, claimed, files_digest, folder_name, run_jobs
+from .store import Outcomes, Stored, Watcher, claimed, folder_name, run_jobs
 
 __all__ = [
     "Backend",
@@ -13,7 +13,6 @@ __all__ = [
     "Stored",
     "Watcher",
     "claimed",
-    "files_digest",
     "folder_name",
     "run_jobs",
 ]

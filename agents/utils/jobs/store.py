@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,6 @@ from .backends import Backend, Failure, Job, JsonObject, Output
 STORE_FORMAT = 1
 RESULT_FILE, FAILURE_FILE = "result.json", "failure.txt"
 _LONGEST_NAME = 40
-_DIGITS = 16
 
 Outcomes = dict[str, JsonObject | Failure]  # by the job's place
 # Told how many jobs are over, of how many, and which has just ended; first with no job, of those skipped.
@@ -69,15 +68,6 @@ def run_jobs(
                 _store_output(folder, job, outcome)
             watch(len(outcomes), len(jobs), job, outcome if isinstance(outcome, Failure) else None)
     return outcomes
-
-
-def files_digest(files: Iterable[Path]) -> str | None:
-    """Tells when any of a user's files has changed, wherever they lie. No files have none."""
-    ordered = sorted(files, key=lambda file: (file.name, file))
-    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in ordered]
-    if len(digests) > 1:
-        return hashlib.sha256("".join(digests).encode()).hexdigest()[:_DIGITS]
-    return digests[0][:_DIGITS] if digests else None
 
 
 def folder_name(text: str) -> str:
