@@ -1,6 +1,5 @@
 """The spaces that all the envs share."""
 
-import copy
 from dataclasses import asdict
 from typing import Any
 
@@ -50,15 +49,3 @@ def recorded_layout(space: spaces.Space[Any]) -> Layout | None:
             "train it on those that scat_env.expand_observations makes"
         )
     return layout_named(vars(space)[_LAYOUT_ID]) if _LAYOUT_ID in vars(space) else None
-
-
-def boxes_like(single: spaces.Box, count: int) -> spaces.Box:
-    """As `batch_space`, which would spend more memory on the bounds than the tables take.
-
-    It sets a private name of Gymnasium's, which a test watches.
-    """
-    box = copy.deepcopy(single)
-    box._shape = (count, *single.shape)
-    for bound in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(box, bound, np.broadcast_to(getattr(box, bound), box.shape))
-    return box

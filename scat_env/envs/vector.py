@@ -13,7 +13,7 @@ from ..observation import Memory
 from ..render import RENDER_FPS
 from ..runtime.buffers import Feedback, Observed, handed_out
 from .base import OPTIONS, TablesEnv
-from .spaces import boxes_like
+from .gymnasium_private import boxes_like
 
 _NO_LIMIT = -1  # as `gymnasium.make` spells it
 _SHARED_ATTRIBUTES = ("observation_space", "action_space", "metadata", "spec", *OPTIONS)

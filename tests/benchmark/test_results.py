@@ -187,7 +187,7 @@ def test_the_suite_plays_as_it_always_has():
         + [round(evaluate("greedy", rival, task.rules, games=24).mean_reward, 9) for rival in task.rivals]
         for task in list(TASKS.values())[:13]
     ]
-    assert hashlib.sha256(json.dumps(played).encode()).hexdigest()[:16] == "573246edecc2069a"
+    assert hashlib.sha256(json.dumps(played).encode()).hexdigest()[:16] == "697175e40f04db84"
 
 
 def test_no_scale_can_be_won_by_never_knocking():

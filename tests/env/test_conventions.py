@@ -7,7 +7,7 @@ from pettingzoo import AECEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from scat_env import scat_v0
-from scat_env.envs.spaces import boxes_like
+from scat_env.envs.gymnasium_private import boxes_like
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_a_loop_that_forgets_to_step_is_told():
 
 def test_the_libraries_still_have_the_private_names_that_the_fronts_use():
     single = gym.make("Scat-v0").observation_space
-    assert boxes_like(single, 3) == gym.vector.utils.batch_space(single, 3), "mend scat_env/envs/spaces.py"
+    assert boxes_like(single, 3) == gym.vector.utils.batch_space(single, 3), "mend gymnasium_private.py"
     sb3 = DummyVecEnv([lambda: gym.make("Scat-v0")])
     used = [(AECEnv, name) for name in ("_was_dead_step", "_accumulate_rewards")]
     used += [(sb3, name) for name in ("_seeds", "_options", "_reset_seeds", "_reset_options", "_get_indices")]
