@@ -71,6 +71,9 @@ def scaling() -> None:
         ]
         champion, expert = (workloads.gym("ScatHand-v1", opponents=name) for name in ("champion", "expert"))
         rows.append(WATCH.compare("one table against `champion`", champion, "against `expert`", expert))
+        beside = workloads.all_seats(TABLES)
+        step = "a step of `AllSeatsEnv`", beside.pop("a step")
+        rows += [WATCH.compare(name, work, *step) for name, work in beside.items()]
     _publish("scaling", rows)
 
 

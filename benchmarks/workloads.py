@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from timing import Workload
 
+from scat_env import AllSeatsEnv
 from scat_env.cards import MAX_CHOICES
 from scat_env.surface import count_bits, lowest_bit, read_bits
 
@@ -88,6 +89,24 @@ def vector(tables: int, name: str = "Scat-v1", **options: Any) -> Workload:
         return moves
 
     return play
+
+
+def all_seats(tables: int) -> dict[str, Workload]:
+    """A step of `AllSeatsEnv`, and what a researcher may do beside one, all at the same tables."""
+    env, rng = AllSeatsEnv(tables, encoding="sorted"), np.random.default_rng(0)
+    masks = env.reset(seed=0).masks
+    any_legal = _sampler(masks.shape[1])
+
+    def step() -> int:
+        nonlocal masks
+        masks = env.step(any_legal(masks, rng.random(tables))).masks
+        return tables
+
+    return {
+        "a step": step,
+        "`states()`": lambda: len(env.states()),
+        "a snapshot and its restore": lambda: len(env.restore(env.snapshot()).masks),
+    }
 
 
 def pettingzoo_leduc() -> Workload:

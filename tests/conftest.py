@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from scat_env.engine.jit.cache import CodeCache
+
 # What `-m quick` runs: the tests whose ids begin so.
 QUICK = (
     "tests/commands/test_rules_command.py",
@@ -26,6 +28,9 @@ QUICK = (
 # Set before any test loads pygame or torch.
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# The notice of a first compile would land in the stderr of whichever test came first.
+CodeCache._announced = True
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
