@@ -16,6 +16,7 @@ def pictures_in(notebook):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)  # the first trains for minutes on a busy machine
 @each_notebook
 def test_it_runs_and_shows_the_table_and_a_chart(file, tmp_path):
     notebook = nbformat.read(file, as_version=4)
