@@ -61,7 +61,7 @@ def measured_row(tables: int, players: int) -> list[str]:
     row = [f"{tables:,}", f"{statistics.median(leduc):,.0f}"]
     for encoding, rates in zip(ENCODINGS, ours, strict=True):
         pair = Comparison.of(encoding, rates, "Leduc", leduc)
-        row.append(f"**{pair.ratio:.2f}** ({pair.lowest_ratio:.2f} to {pair.highest_ratio:.2f})")
+        row.append(pair.ratio_text())
     return row
 
 

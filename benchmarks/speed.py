@@ -34,10 +34,9 @@ def _publish(name: str, rows: Iterable[Comparison]) -> None:
     def rounded(rate: float) -> str:
         return f"{float(f'{rate:.3g}'):,.0f}"
 
-    def ratio(row: Comparison) -> str:
-        return f"**{row.ratio:.2f}** ({row.lowest_ratio:.2f} to {row.highest_ratio:.2f})"
-
-    cells = ((row.ours, rounded(row.our_rate), row.peer, rounded(row.peer_rate), ratio(row)) for row in rows)
+    cells = (
+        (row.ours, rounded(row.our_rate), row.peer, rounded(row.peer_rate), row.ratio_text()) for row in rows
+    )
     publish(PAGE, name, table(("ours", "a second", "beside", "a second", "ratio"), cells))
 
 

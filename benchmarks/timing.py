@@ -30,6 +30,10 @@ class Comparison(NamedTuple):
             ours, middle(our_rates), peer, middle(peer_rates), middle(ratios), min(ratios), max(ratios)
         )
 
+    def ratio_text(self) -> str:
+        """The ratio and its range, as Markdown."""
+        return f"**{self.ratio:.2f}** ({self.lowest_ratio:.2f} to {self.highest_ratio:.2f})"
+
 
 class Stopwatch(NamedTuple):
     seconds: float

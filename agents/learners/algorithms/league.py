@@ -58,9 +58,11 @@ class League(SelfPlayPPO):
         """In turn, one that owes nothing to the main agent and one that starts from its weights."""
         task = Task(self._exploiter_config.model_copy(update={"seed": int(self.task.rng.integers(2**31))}))
         exploiter = task.rivals.learner = TablePPO(task)
-        if start := self.snapshot() if self.seated % 2 else self.outsider:
+        target = self.snapshot()
+        start = target if self.seated % 2 else self.outsider
+        if start:
             exploiter.policy.load_state_dict(safetensors.torch.load(start))
-        task.rivals.add_to_pool(self.snapshot())
+        task.rivals.add_to_pool(target)
         task.rivals.refresh(snapshot_due=False)
         return exploiter
 
