@@ -150,8 +150,9 @@ class Tempered:
         """
         if (masked and layout.encoding == "cards") or np.isnan(logits).any():
             return logits if layout.encoding == "cards" else np.full((len(views), NUM_ACTIONS), np.nan)
-        masks, rows, logits = views.masks(layout.encoding), np.arange(len(views)), logits.astype(float)
+        rows, logits = np.arange(len(views)), logits.astype(float)
         if self.temperature == 0:
+            masks = views.masks(layout.encoding)
             best = (np.where(masks, logits, -np.inf) if masked else logits).argmax(axis=1)
             top = logits[rows, best]
             # Raised, as a tie would be broken in another order among the card actions.
@@ -159,6 +160,7 @@ class Tempered:
                 top > -np.inf, np.nextafter(top, np.inf), top
             )
         elif not masked:
+            masks = views.masks(layout.encoding)
             stand_ins = replace_illegal(masks.argmin(axis=1), masks)
             pooled = ~masks | (np.arange(masks.shape[1]) == stand_ins[:, None])
             scaled = np.where(pooled, logits / self.temperature, -np.inf)

@@ -10,7 +10,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from scat_env.checks import unknown
 from scat_env.runtime.buffers import require_memory
 
-from .settings import LearnerConfig
+from .settings import SELF, LearnerConfig
 
 if TYPE_CHECKING:
     import torch
@@ -66,6 +66,23 @@ def _as_annotated(parameter: inspect.Parameter, value: Any) -> Any:
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
         raise ValueError(f"custom.arguments.{parameter.name}: {problem}, not {value!r}") from None
+
+
+def require_plain_self_play(config: LearnerConfig) -> None:
+    """For a learner with its own loop over every seat: refuses the parts of a config that it would ignore."""
+    name = config.algorithm
+    if list(config.opponents) != [SELF]:
+        raise ValueError(f'{name} learns from self-play alone; set opponents = "{SELF}"')
+    if config.section:
+        raise ValueError(f"{name} does not use [{config.section}]; its settings are under [custom.arguments]")
+    if config.custom.policy:
+        raise ValueError(f"{name} takes its networks from [network], and no custom.policy")
+
+
+def require_mlp(config: LearnerConfig) -> None:
+    """For a learner that builds further networks of the shape of `[network]`."""
+    if config.network.kind != "mlp" or config.custom.policy:
+        raise ValueError(f'{config.algorithm} needs network.kind = "mlp", and no custom.policy')
 
 
 def device_named(name: str) -> "torch.device":

@@ -11,6 +11,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.torch_layers import create_mlp
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -24,11 +25,12 @@ from ..networks.policy import MaskedMlpPolicy, SuitPolicy
 from ..networks.q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from ..networks.recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
 from ..networks.serialization import copied
+from ..networks.standardizer import Standardizer, fit_standardizers
 from ..registry import import_subclass, load
 from ..utils.seeds import first_stream
 from .checks import parameters_of
 from .contract import AnyAgent, Diverged, Learner
-from .settings import POOL, SELF, TABLE_PPO_ONLY, LearnerConfig
+from .settings import POOL, SELF, TABLE_PPO_ONLY, LearnerConfig, NetworkConfig
 
 # The first class that an algorithm derives from gives its policy for each `network.kind`.
 _POLICIES: dict[type, dict[str, Any]] = {
@@ -47,6 +49,18 @@ Keywords = dict[str, Any]
 def adam_on(device: torch.device) -> Keywords:
     """Adam's keywords for the built-in algorithms. The device decides only which kernel takes the step."""
     return {"eps": 1e-5, "fused": device.type in ("cpu", "cuda", "mps", "xpu")}
+
+
+def hidden_layers(network: NetworkConfig, inputs: int) -> torch.nn.Sequential:
+    """Those of an MLP of the config's shape, for a network that only training uses."""
+    return torch.nn.Sequential(*create_mlp(inputs, -1, [network.width] * (network.depth + 1)))
+
+
+def move_toward(average: torch.nn.Module, latest: torch.nn.Module, share: float) -> None:
+    """One step of an exponential moving average of weights."""
+    with torch.no_grad():
+        for averaged, own in zip(average.parameters(), latest.parameters(), strict=True):
+            averaged.lerp_(own, min(share, 1.0))
 
 
 def policy_for(
@@ -70,6 +84,10 @@ def policy_for(
     shape: Keywords = {"width": network.width, "depth": network.depth}
     if network.kind == "mlp" and family is not RecurrentPPO:
         shape = {"net_arch": [network.width] * (network.depth + 1), "activation_fn": torch.nn.ReLU}
+    if network.standardize:
+        if family is RecurrentPPO:
+            raise ValueError(f"{config.algorithm} is recurrent, and cannot take network.standardize")
+        shape["features_extractor_class"] = Standardizer
     return _POLICIES[family][network.kind], shape | ({"optimizer_kwargs": adam} if adam else {})
 
 
@@ -130,6 +148,7 @@ class ModelLearner(Learner):
                 f"{task.config.algorithm} could not be made: {type(error).__name__}: {error}"
             ) from error
         self.model.policy.float()  # whatever torch's default dtype is
+        fit_standardizers(self.model.policy, task.rules, task.config.network.layout)
         self.model.scat = model_details(task.rules, task.config.network.layout)  # saved with it
         if self.temperature:
             self.model.scat["temperature"] = self.temperature
@@ -171,10 +190,14 @@ class ModelLearner(Learner):
         policy = getattr(load(spec), "policy", None)
         if not isinstance(policy, torch.nn.Module):
             raise ValueError(f"network.start_from must name a network, and {spec} is not one")
-        # One that read no habits can go on to learn them.
-        habits = {name: each for name, each in self.model.policy.state_dict().items() if ".habits." in name}
+        # One that read no habits can go on to learn them, and one that read unscaled inputs goes on so.
+        neutral = {
+            name: torch.full_like(each, name.endswith(".scale"))
+            for name, each in self.model.policy.state_dict().items()
+            if ".habits." in name or name.endswith(("features_extractor.mean", "features_extractor.scale"))
+        }
         try:
-            self.model.policy.load_state_dict(habits | policy.state_dict())
+            self.model.policy.load_state_dict(neutral | policy.state_dict())
         except RuntimeError:
             raise ValueError(
                 f"network.start_from: {spec} has another shape; match its algorithm and its [network]"

@@ -1,5 +1,6 @@
 """The part of a config that a learner reads. docs/training.md explains each key."""
 
+import json
 from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
@@ -38,6 +39,10 @@ BUILT_IN = {  # each has a packaged config of its name
     "selfplay_ppo": "scat_agents.learners.table_ppo.learner:SelfPlayPPO",
     "mmd": "scat_agents.learners.algorithms.mmd:MMD",
     "nashpg": "scat_agents.learners.algorithms.nashpg:NashPG",
+    "emagnet": "scat_agents.learners.algorithms.emagnet:EMAgnet",
+    "mappo": "scat_agents.learners.algorithms.mappo:MAPPO",
+    "mmd_q": "scat_agents.learners.algorithms.mmd_q:MMDQ",
+    "deep_dcfr": "scat_agents.learners.algorithms.deep_dcfr:DeepDCFR",
     "nfsp": "scat_agents.learners.algorithms.nfsp:NFSP",
     "psro": "scat_agents.learners.algorithms.psro:PSRO",
     "league": "scat_agents.learners.algorithms.league:League",
@@ -146,17 +151,17 @@ class NetworkConfig(Section):
     depth: Annotated[Whole, Field(le=32)] = 1
     memory: Annotated[Memory, BeforeValidator(_memory)] = True
     encoding: Annotated[str, BeforeValidator(encoding_named)] = "cards"
+    standardize: bool = False
     start_from: str | None = None
 
     @model_validator(mode="after")
     def _choose_a_kind_that_reads_it(self) -> "NetworkConfig":
-        for key, unreadable in (("memory", RECALL.name), ("encoding", "sorted")):
+        for key, unreadable in (("memory", RECALL.name), ("encoding", "sorted"), ("standardize", True)):
             if getattr(self, key) == unreadable:
                 self.fill_in(kind="mlp")
                 if self.kind == "suits":
-                    raise ValueError(
-                        f'a "suits" network cannot read {key} = "{unreadable}"; set network.kind = "mlp"'
-                    )
+                    setting = f"{key} = {json.dumps(unreadable)}"
+                    raise ValueError(f'a "suits" network cannot take {setting}; set network.kind = "mlp"')
         return self
 
     @property

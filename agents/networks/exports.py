@@ -22,6 +22,7 @@ from .inference import ACTOR_CRITICS, SUIT_POLICIES, values_of
 from .inputs import Inputs, trial_views
 from .q_policy import SuitQPolicy
 from .serialization import activation_named
+from .standardizer import Standardizer
 from .suit_network import SuitNetwork
 from .weights import ACTIVATIONS, MixedWeights, Mlp, Weights
 
@@ -91,14 +92,16 @@ def _of_mlp(agent: Any, inputs: Inputs, rules: Rules) -> Weights:
     called, critic = _linear_calls(lambda: _play(agent, views, 1.0)), None
     if not called:
         raise ValueError("it calls no linear layer of torch's, so its weights cannot be read")
-    if isinstance(getattr(agent, "policy", None), ACTOR_CRITICS):
-        valued = _linear_calls(lambda: values_of(agent.policy, rows))
+    policy = getattr(agent, "policy", None)
+    scaler = next((each for each in policy.modules() if type(each) is Standardizer), None) if policy else None
+    if isinstance(policy, ACTOR_CRITICS):
+        valued = _unscaled(_linear_calls(lambda: values_of(policy, rows)), rows, scaler)
         critic = next(_chains(valued, rows, actions, outputs=1), None)
     reason = (
         "no chain of linear layers leads from its observation to its actions, with nothing between two "
         f"layers but one of {', '.join(ACTIVATIONS)}"
     )
-    for actor in _chains(called, rows, actions, outputs=actions):
+    for actor in _chains(_unscaled(called, rows, scaler), rows, actions, outputs=actions):
         weights = Weights(*_arrays_of(actor, critic), inputs, rules, agent.temperature)
         if _play_alike(weights, agent, views):
             return weights
@@ -148,6 +151,23 @@ def _linear_calls(run: Callable[[], object]) -> list[_Layer]:
     with plain_torch(), Watch():
         run()
     return calls
+
+
+def _unscaled(calls: list[_Layer], rows: Array, scaler: Standardizer | None) -> list[_Layer]:
+    """With the scaler folded into each layer that reads it, which then reads the rows as they are."""
+    if scaler is None:
+        return calls
+    mean, scale, seen = scaler.mean.cpu(), scaler.scale.cpu(), torch.from_numpy(rows)
+
+    def folded(call: _Layer) -> _Layer:
+        weight = call.weight * scale
+        return _Layer(seen, weight, (call.bias - weight.double() @ mean.double()).float(), call.outputs)
+
+    scaled = (seen - mean) * scale
+    return [
+        folded(call) if call.inputs.shape == scaled.shape and torch.allclose(call.inputs, scaled) else call
+        for call in calls
+    ]
 
 
 def _chains(calls: list[_Layer], rows: Array, actions: int, outputs: int) -> Iterator[_Chain]:

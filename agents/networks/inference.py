@@ -22,7 +22,7 @@ from scat_env.envs.spaces import recorded_layout
 from scat_env.observation import LAYOUTS, Layout
 
 from .inputs import Inputs, inputs_of_size
-from .policy import MaskedMlpPolicy, SuitPolicy, logits_and_values
+from .policy import MaskedMlpPolicy, SuitPolicy, actor_logits, logits_and_values
 from .q_policy import MaskedQPolicy, MaskedQuantilePolicy, SuitQPolicy
 from .recurrent_policy import MaskedLstmPolicy, SuitLstmPolicy
 
@@ -196,6 +196,4 @@ def _logits(policy: Any, seen: Any) -> Tensor:
         return policy.quantile_net(seen).mean(dim=1)
     if type(policy) not in STOCK_POLICIES:
         return policy.get_distribution(seen).distribution.logits
-    features = policy.extract_features(seen)  # and no critic, which in an MLP is half of the work
-    actors = features if policy.share_features_extractor else features[0]
-    return policy.action_net(policy.mlp_extractor.forward_actor(actors))
+    return actor_logits(policy, seen)

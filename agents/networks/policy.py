@@ -164,3 +164,10 @@ def logits_and_values(policy: Any, observations: Tensor) -> tuple[Tensor, Tensor
         actor = policy.mlp_extractor.forward_actor(features[0])
         critic = policy.mlp_extractor.forward_critic(features[1])
     return policy.action_net(actor), policy.value_net(critic).squeeze(-1)
+
+
+def actor_logits(policy: Any, observations: Tensor) -> Tensor:
+    """The logits alone. In an MLP the critic would be half of the work."""
+    features = policy.extract_features(observations)
+    actors = features if policy.share_features_extractor else features[0]
+    return policy.action_net(policy.mlp_extractor.forward_actor(actors))

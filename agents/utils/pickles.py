@@ -40,7 +40,6 @@ RENAMED = {
     "scat_agents.exact.solution": "scat_agents.exact.nash",
     "scat_agents.exact.solver": "scat_agents.exact.cfr",
     "scat_agents.learners.algorithms.selfplay_ppo": "scat_agents.learners.table_ppo.learner",
-    "scat_agents.learners.buffers": "scat_agents.learners.q_learning",
     "scat_agents.learners.table_ppo.minibatch": "scat_agents.learners.table_ppo.loss",
     "scat_agents.loading": "scat_agents.registry",
     "scat_agents.logits": "scat_agents.base",

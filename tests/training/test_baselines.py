@@ -8,17 +8,23 @@ from tiny_runs import learner_for, until
 from scat_agents import load
 from scat_agents.commands import main
 from scat_agents.exact import exploitability
+from scat_agents.learners.algorithms.mmd_q import Outcomes
 from scat_agents.learners.algorithms.psro import equilibrium
-from scat_agents.learners.q_learning import Replay, Reservoir
+from scat_agents.learners.buffers import Replay, Reservoir
 from scat_agents.learners.table_ppo import Minibatch, TablePPO
+from scat_agents.networks.exports import weights_of
+from scat_agents.networks.inputs import trial_views
+from scat_agents.networks.policy import actor_logits, logits_and_values
+from scat_agents.networks.weights import write_weights
 from scat_agents.training import run
 from scat_agents.training.checkpoints import find_start, restore
 from scat_agents.training.config import Source, config_text, find_config, read_config
 from scat_agents.training.folder import resumed_config
-from scat_env import expand_observations
+from scat_env import KNOCK, NUM_ACTIONS, expand_observations
 
-GRADIENTS = ("selfplay_ppo", "mmd", "nashpg")
-BASELINES = (*GRADIENTS, "nfsp", "psro")
+GRADIENTS = ("selfplay_ppo", "mmd", "nashpg", "emagnet", "mappo")
+BASELINES = (*GRADIENTS, "mmd_q", "deep_dcfr", "nfsp", "psro")
+MLP_ONLY = ("mappo", "mmd_q", "deep_dcfr")
 
 
 def config_of(name, steps=1024, **changes):
@@ -93,8 +99,10 @@ def plain(state):
 @pytest.mark.parametrize("name", BASELINES)
 @pytest.mark.parametrize(("kind", "steps"), [("suits", 201), ("mlp", 1)])
 def test_it_keeps_to_any_budget_at_a_full_table(name, kind, steps):
-    game = {} if name == "psro" else {"num_players": 9, "episode": "match"}
-    learner = trained(config_of(name, steps, game=game, network__kind=kind))
+    game = {"num_players": 2 if name == "psro" else 9}
+    game["episode"] = "hand" if name in ("psro", "deep_dcfr") else "match"
+    network = {"kind": "mlp" if name in MLP_ONLY else kind, "width": 16}
+    learner = trained(config_of(name, steps, game=game, network=network))
     assert learner.task.steps_taken < steps + (16 * 8 if name in GRADIENTS else 4)
 
 
@@ -108,6 +116,10 @@ def test_it_keeps_to_any_budget_at_a_full_table(name, kind, steps):
         ("nfsp", {"dqn.gamma": 0.5}, r"does not use \[dqn\]"),
         ("nfsp", {"custom.arguments.anticipatory": 0}, "anticipatory"),
         ("nfsp", {"custom.arguments.reservoir_size": 10**12}, "reservoir_size=.* would need"),
+        ("deep_dcfr", {"game": {"episode": "match"}}, 'needs episode="hand"'),
+        ("mmd_q", {"opponents": "greedy"}, "self-play alone"),
+        ("mappo", {"network": {"kind": "suits"}}, "mlp"),
+        ("mmd", {"network.standardize": True, "network.kind": "suits"}, "cannot take standardize = true"),
         ("nashpg", {"custom.arguments.rounds": 0}, "rounds"),
         ("mmd", {"custom.arguments.kl_coef": -1}, "kl_coef"),
         ("mmd", {"network.memory": "recall", "network.kind": "suits"}, 'set network.kind = "mlp"'),
@@ -149,6 +161,77 @@ def test_nashpg_moves_its_reference_once_a_round():
         learner.advance()
         moved.append(torch.equal(learner.reference.action_net.weight, before))
     assert moved == [True, False, False, False] * 2
+
+
+def test_emagnets_magnet_is_a_moving_average_of_the_policy():
+    learner = learner_for(config_of("emagnet", custom__arguments__window=0.5))
+    expected = learner.policy.action_net.weight.detach().clone()
+    for _ in range(3):
+        learner.advance()  # an eighth of the budget, and so a quarter of the window
+        expected = 0.75 * expected + 0.25 * learner.policy.action_net.weight.detach()
+    torch.testing.assert_close(learner.reference.action_net.weight, expected)
+    assert not torch.allclose(expected, learner.policy.action_net.weight)
+
+
+def test_mappos_critic_reads_the_hidden_cards_and_its_actor_does_not():
+    learner = trained(config_of("mappo", 256))
+    rows, observed = learner.rollouts[0].rows[-16:], learner.model.policy.features_dim
+    others = torch.cat([rows[:, :observed], rows[:, observed:].roll(1, 0)], 1)
+    (logits, values), (same, changed) = (logits_and_values(learner.policy, each) for each in (rows, others))
+    assert torch.equal(logits, same)
+    assert not torch.allclose(values, changed)
+    torch.testing.assert_close(logits, actor_logits(learner.model.policy, rows[:, :observed]))
+
+
+def test_mappos_compiled_update_is_torchs():
+    by_torch, compiled = (learner_for(config_of("mappo")) for _ in range(2))
+    by_torch.route = "torch"
+    for learner in (by_torch, compiled):
+        learner.advance()
+    torch.testing.assert_close(compiled.policy.state_dict(), by_torch.policy.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_mmd_qs_targets_are_retraces():
+    """Two steps at one table, where seat 1 moves second, and its move ends the hand."""
+    learner = learner_for(config_of("mmd_q", custom__arguments__trace=0.5))
+
+    def step(mover, reward, ended, value, action_value, ratio):
+        reward, value, action_value = (torch.tensor([[own, -own]]) for own in (reward, value, action_value))
+        seats = torch.tensor([[mover, 1 - mover]])
+        return Outcomes(seats, reward, torch.tensor([[ended]]), value, action_value, torch.tensor([[ratio]]))
+
+    targets = learner._retrace((step(0, 0.0, False, 9.0, 9.0, 1.0), step(1, 2.0, True, 0.25, 1.0, 0.4)))
+    first = 0.25 + 0.5 * 0.4 * (2 - 1)
+    torch.testing.assert_close(targets, torch.tensor([[first, -first], [-2.0, 2.0]]))
+
+
+def test_deep_dcfr_gives_each_action_the_return_of_its_own_branch():
+    """The hand's last move decides its reward, so a branch has no luck in it."""
+    learner = learner_for(config_of("deep_dcfr", 10**6, game="small", custom__num_envs=32))
+    learner.iteration, envs = 1, learner.envs
+    turns = envs.step(np.full(32, learner.turns.masks.shape[1] + KNOCK - NUM_ACTIONS))
+    learner.turns = turns = envs.step(turns.masks.argmax(axis=1))  # it draws, and has only to discard
+    last = turns.masks[:, :4].any(axis=1) & ~turns.terminated
+    tables, actions = np.nonzero(turns.masks & last[:, None])
+    returns, before = learner._play_out(tables, actions), envs.snapshot()
+    for table, action in zip(tables, actions, strict=True):
+        envs.restore(before)
+        after = envs.step(np.where(np.arange(32) == table, action, turns.masks.argmax(axis=1)))
+        assert returns[table, action] == after.rewards[table, turns.seats[table]]
+    assert len(set(returns[tables, actions])) > 1
+
+
+def test_standardized_inputs_are_centred_and_a_run_from_such_weights_plays_as_they_do(tmp_path):
+    learner = trained(config_of("mappo", 256, game={"episode": "hand"}))
+    seen = learner.rollouts[0].rows[-128:, : learner.model.policy.features_dim]  # as the layers read them
+    assert seen[:, :3].mean().abs() < 0.2 < seen[:, :3].std()  # the points of three cards
+    write_weights(weights_of(learner.agent()), file := tmp_path / "agent.safetensors")
+    views = trial_views(learner.task.rules)
+    again = learner_for(config_of("mappo", game={"episode": "hand"}))
+    again.start_from(str(file))
+    expected = learner.agent().action_probabilities_batch(views)
+    for agent in (load(file), again.agent()):
+        assert agent.action_probabilities_batch(views) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_transition_runs_to_the_same_seats_next_decision_or_its_exit():

@@ -15,21 +15,12 @@ from ..table_ppo.loss import Minibatch, Pulls
 from ..task import Task
 
 
-class NashPG(SelfPlayPPO):
-    compiled = True  # `pulls` tells the fused update what `loss` adds
+class ReferencePPO(SelfPlayPPO):
+    """Adds `kl_coef` times KL(policy || reference) to the loss. A subclass moves the reference."""
 
-    def __init__(self, task: Task, kl_coef: Amount = 0.2, rounds: Count = 25) -> None:
+    def __init__(self, task: Task, kl_coef: float) -> None:
         super().__init__(task)
-        self.kl_coef, self.rounds = kl_coef, rounds
-        self.reference = copy.deepcopy(self.policy)
-        self.round: int | None = None  # in which the reference was taken
-
-    def advance(self) -> None:
-        due = self.task.steps_taken * self.rounds // self.task.budget
-        if due != self.round:
-            self.reference.load_state_dict(self.policy.state_dict())
-            self.round = due
-        super().advance()
+        self.kl_coef, self.reference = kl_coef, copy.deepcopy(self.policy)
 
     def loss(self, batch: Minibatch) -> Tensor:
         now, reference = batch.log_probs(), batch.log_probs(self.reference)
@@ -38,6 +29,22 @@ class NashPG(SelfPlayPPO):
 
     def pulls(self) -> Pulls:
         return Pulls(reference_kl=self.kl_coef, reference=self.reference)
+
+
+class NashPG(ReferencePPO):
+    compiled = True  # `pulls` tells the fused update what `loss` adds
+
+    def __init__(self, task: Task, kl_coef: Amount = 0.2, rounds: Count = 25) -> None:
+        super().__init__(task, kl_coef)
+        self.rounds = rounds
+        self.round: int | None = None  # in which the reference was taken
+
+    def advance(self) -> None:
+        due = self.task.steps_taken * self.rounds // self.task.budget
+        if due != self.round:
+            self.reference.load_state_dict(self.policy.state_dict())
+            self.round = due
+        super().advance()
 
     def save(self) -> Any:
         return self.round, self.reference.state_dict()

@@ -17,9 +17,11 @@ from torch import Tensor
 from scat_env.arrays import Array
 
 from ...base import sample_actions
-from ...networks.policy import masked
+from ...networks.policy import actor_logits, masked
+from ..buffers import Reservoir, descend, row_of, tensor_of
+from ..checks import require_plain_self_play
 from ..model import ModelLearner
-from ..q_learning import QLearning, Reservoir, descend, require_plain_self_play, row_of, tensor_of
+from ..q_learning import QLearning
 from ..settings import DISCOUNT, Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
 from ..task import Task
 
@@ -90,8 +92,8 @@ class NFSP(ModelLearner):
         self.responding[self.turns.terminated] = self._draw_policies(int(self.turns.terminated.sum()))
 
     def _average_logits(self, compact: Array) -> Tensor:
-        policy, observations = self.model.policy, tensor_of(self.task, compact)
-        return masked(policy.action_net(policy.mlp_extractor.forward_actor(observations)), observations)
+        observations = tensor_of(self.task, compact)
+        return masked(actor_logits(self.model.policy, observations), observations)
 
     def _imitate(self, learning_rate: float) -> dict[str, float]:
         if len(self.reservoir) < min(self.batch_size, len(self.reservoir.rows)):

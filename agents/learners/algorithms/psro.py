@@ -14,8 +14,9 @@ from scat_env.arrays import Array
 
 from ...base import Mixture, moves_of
 from ...scripted import RandomAgent
+from ..checks import require_plain_self_play
 from ..contract import AnyAgent, Learner
-from ..q_learning import QLearning, require_plain_self_play
+from ..q_learning import QLearning
 from ..settings import DISCOUNT, Count, Fraction, FractionRamp, LearnerConfig, Ramp, along
 from ..task import Task
 

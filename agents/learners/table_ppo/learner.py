@@ -52,7 +52,7 @@ class TablePPO(ModelLearner):
         self.ent_coef = settings.ent_coef[0]
         count = task.config.custom.num_envs or settings.num_envs
         self.hold_network(count, n_steps=1)
-        self.model.n_steps, self.policy = settings.n_steps, self.model.policy
+        self.model.n_steps, self.policy = settings.n_steps, self.policy_to_train()
         stock = vars(type(self)).get("compiled") and not task.config.custom.policy
         self.route = COMPILED if stock and task.device.type == "cpu" else TORCH
         self.rollouts = [
@@ -73,6 +73,10 @@ class TablePPO(ModelLearner):
         factors = {key: (tables, usual.num_envs), "ppo.n_steps": (settings.n_steps, usual.n_steps)}
         require_room(sum(bytes_per_decision(rules, settings.n_steps) for rules in config.all_rules), factors)
         return super().arguments(config)
+
+    def policy_to_train(self) -> Any:
+        """The model's own policy, unless training needs more networks than play does."""
+        return self.model.policy
 
     def loss(self, batch: Minibatch) -> Tensor:
         """The loss of each decision. The learner takes their weighted mean."""

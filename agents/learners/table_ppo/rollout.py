@@ -20,6 +20,7 @@ from ...networks.compiled.mlp import CompiledMlp
 from ...networks.compiled.network import CompiledNetwork
 from ...networks.features import Features, feature_rows, features_in
 from ...networks.policy import SuitPolicy, logits_and_values
+from ...networks.standardizer import Standardizer
 from .gae import DECISION, NONE, OPEN, credit, estimate_advantages, link
 
 _LEAST_SIZE = 0.2  # gives every decision some chance, which bounds its weight
@@ -60,7 +61,9 @@ class Rollout:
         self._observed = tables.new_observed()
         self._described = type(policy) is SuitPolicy  # a subclass may read its observations in its own way
         seen = self._observed.observations[:0]
+        self._with_states = getattr(policy, "reads_states", False)  # they then follow the observation
         width = (feature_rows(seen) if self._described else seen).shape[1]
+        width += tables.state_width if self._with_states else 0
         self.rows = torch.zeros((self._end, width), dtype=torch.float32, device=policy.device)
         self._feedback = Feedback.empty(count, players)
         self._actions = np.zeros(count, np.int64)
@@ -76,7 +79,10 @@ class Rollout:
             self.tables.reset(observed)
         self.episodes, self.first_seat_reward = 0, 0.0
         for first in range(self._carried, self._end, count):
-            rows = self._keep(first, observed.observations)
+            observations = observed.observations
+            if network and isinstance(policy.features_extractor, Standardizer):  # it has only the layers
+                observations = policy.features_extractor(torch.from_numpy(observations)).numpy()
+            rows = self._keep(first, observations)
             logits, values = self._judge(network, rows) if network else self._judge_by_torch(policy, rows)
             decisions = self.decisions[first : first + count]
             _decide(logits, values, observed.masks, self.rng.random(count), decisions, self._actions)
@@ -89,6 +95,8 @@ class Rollout:
     def _keep(self, first: int, observations: Array) -> Tensor:
         """Work out the network's inputs once, into the slots from `first` on. Returns those rows."""
         rows = self.rows[first : first + len(observations)]
+        if self._with_states:
+            observations = np.hstack([observations, self.tables.states()])
         if self._described and rows.is_cpu:
             feature_rows(observations, rows.numpy())
         else:

@@ -20,6 +20,7 @@ class CompiledMlp:
 
     A row of working memory has the observation, each layer's outputs, and room for one more layer's.
     `columns[tower, n]` is where the inputs of that tower's layer n begin, and so the outputs of layer n - 1.
+    The actor may read only the first part of a row that the critic reads whole.
     """
 
     def __init__(self, arrays: Mapping[str, Array], towers: Sequence[Sequence[str]]) -> None:
@@ -32,7 +33,9 @@ class CompiledMlp:
         self.weights = self.packing.pack(arrays)
         self.layers = np.array(self.packing.layers, LAYER).reshape(len(towers), -1)
         widths = self.layers["outputs"]
-        starts = padded(layers[0].inputs) + widths.cumsum().reshape(widths.shape) - widths
+        starts = (
+            padded(int(self.layers["inputs"][:, 0].max())) + widths.cumsum().reshape(widths.shape) - widths
+        )
         self.columns = np.pad(starts, ((0, 0), (1, 0)))
         self._step = row_step(int(starts.max() + 2 * widths.max()))
 
