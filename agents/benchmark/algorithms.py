@@ -28,14 +28,23 @@ from ..registry import import_source
 from ..reports.text import message_text, printable
 from ..training.config import Config, Source, as_changes, config_text
 from ..utils.imports import with_neighbours
-from .suite import MOST_PLAIN_WEIGHTS, PLAIN, Model, Task
+from .suite import MOST_PLAIN_WEIGHTS, OPEN, PLAIN, Model, Task
 
 BASELINES_FILE = Path(__file__).with_name("baselines.toml")
 Settings = Mapping[str, Any]  # changes to a config, by key
 Spec = str | os.PathLike[str] | Callable[..., Any]
 
 _USUAL_MLP = {"network.kind": "mlp", "network.width": 128, "network.depth": 1}
-_BASELINES_OPEN_NETWORK = {"network.kind": "suits", "network.width": 96, "network.depth": 1}
+_BASELINES_NETWORKS = {
+    PLAIN: _USUAL_MLP | {"network.encoding": "sorted", "network.standardize": True},
+    OPEN: _USUAL_MLP
+    | {
+        "network.kind": "suits",
+        "network.width": 96,
+        "network.encoding": "cards",
+        "network.standardize": False,
+    },
+}
 _NEVER = 1e9  # seconds to a checkpoint: a resumed run would get other deals, so one that is cut off restarts
 _SET_BY_THE_SUITE = (
     "algorithm game extra_games steps seed threads checkpoint_seconds evaluation network.memory"
@@ -130,10 +139,9 @@ class Algorithm:
 
     def config_for(self, task: Task, network_class: str, steps: int, seed: int) -> Config:
         """Raises ValueError if the two do not fit."""
-        changes: dict[str, Any] = {}
+        changes = dict(self._network(task, network_class))
         if self.baseline:
             changes |= self.baseline.changes | self.baseline.tuned.get(task.track, Tuned()).settings
-        changes |= self._network(task, network_class)
         changes |= {self.source.key(key): value for key, value in self.source.settings.items()}
         changes |= {"game": asdict(task.rules), "extra_games": [], "network.memory": task.memory}
         changes |= {"steps": steps, "seed": seed, "threads": 1, "checkpoint_seconds": _NEVER}
@@ -181,13 +189,13 @@ class Algorithm:
 
     def _network(self, task: Task, network_class: str) -> Settings:
         """What the class sets. A user's config keeps an MLP that is plain, and in the open class anything."""
-        if network_class != PLAIN:
-            return _BASELINES_OPEN_NETWORK if self.baseline else {}
+        if self.baseline or network_class != PLAIN:
+            return _BASELINES_NETWORKS[network_class] if self.baseline else {}
         own = self.config.network
         layout = layout_for(task.memory, own.encoding)
         sizes = [layout.size(task.rules.num_players), *[own.width] * (own.depth + 1), layout.num_actions]
         weights = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))
-        return {} if own.kind == "mlp" and weights <= MOST_PLAIN_WEIGHTS and not self.baseline else _USUAL_MLP
+        return {} if own.kind == "mlp" and weights <= MOST_PLAIN_WEIGHTS else _USUAL_MLP
 
     @property
     def _plays_only_itself(self) -> bool:

@@ -40,6 +40,7 @@ _COLOURS = [
     "#8c6d31",
     "#7b3294",
     "#999933",
+    "#882255",
 ]
 _MARKERS = "os^vDPX"
 # A fixed salt makes the same curves the same bytes. Publishers refuse matplotlib's usual Type 3 fonts.

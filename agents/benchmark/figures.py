@@ -56,6 +56,8 @@ class Figure(WithAdaptation, _Estimated, _OfEntry):
         ci95: Its 95% interval, or None with one seed.
         score: The figure on the task's scale, if it has one.
         against: The mean reward against each rival.
+        exploited: What the benchmark's best response wins, if every run has been attacked.
+        worst: Then also a run's lowest mean reward against any one of the task's rivals and bluffers.
         runs: The number of seeds.
         steps: The most that a run took.
         ranked: False if a run went far over the budget, or trained where the budget does not count.
@@ -65,6 +67,8 @@ class Figure(WithAdaptation, _Estimated, _OfEntry):
     task: str
     score: Estimate | None = None
     against: dict[str, Estimate] = {}
+    exploited: Estimate | None = None
+    worst: Estimate | None = None
     runs: int
     steps: int
     over_budget: bool = False
@@ -148,12 +152,17 @@ def _figure(runs: list[Run], published: bool) -> Figure:
         adaptation = in_series[0] if first.network_class == AGENT else over_seeds(in_series)
         estimate = adaptation.mean_return
     over_budget = any(run.over_budget for run in runs)
+    exploited = [run.exploited for run in runs if run.exploited is not None]
+    worst = [min((run.against | run.against_bluffers).values(), default=0.0) for run in runs]
+    attacked = len(exploited) == len(runs)
     return Figure(
         **Entry(first.algorithm, first.network_class, published)._asdict(),
         **vars(estimate),
         task=task.name,
         score=statistics.mean(list(map(task.score, values))) if task.best_reference else None,
         against={rival: statistics.mean([run.against[rival] for run in runs]) for rival in first.against},
+        exploited=statistics.mean(exploited) if attacked else None,
+        worst=statistics.mean(worst) if attacked else None,
         adaptation=adaptation,
         runs=len(runs),
         steps=max(run.steps for run in runs),

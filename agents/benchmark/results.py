@@ -285,5 +285,8 @@ def _parts_of(figure: Figure) -> Iterator[tuple[str, dict[str, Cell]]]:
     yield "exploitability" if TASKS[figure.task].exact else "mean_reward", {"value": figure.estimate}
     if figure.score:
         yield "score", {"value": figure.score}
+    if figure.exploited:
+        yield "exploited", {"value": figure.exploited}
+        yield "worst", {"value": figure.worst}
     for name, reward in figure.against.items():
         yield "mean_reward", {"value": reward, "against": name}

@@ -44,10 +44,19 @@ class WithAdaptation(Model):
 
 
 class Measurement(WithAdaptation):
-    """An agent's raw figure on a task as `value`, and its mean reward `against` each rival."""
+    """What an agent gets on a task.
+
+    Attributes:
+        value: Its raw figure.
+        against: Its mean reward against each rival.
+        against_bluffers: And against each of the task's bluffers, which do not count towards `value`.
+        exploited: On a task with bluffers, what the benchmark's best response wins from it.
+    """
 
     value: Value
     against: dict[str, Value] = {}
+    against_bluffers: dict[str, Value] = {}
+    exploited: Value | None = None
 
 
 class Point(Model):
@@ -108,6 +117,8 @@ class Run(Record):
             raise ValueError(f"its figures are not those of the {task.track} track")
         if not in_series and (self.against.keys() != set(task.rivals) or not self.curve):
             raise ValueError(f"its rivals are not those of {self.task}, or it has no curve")
+        if self.against_bluffers.keys() != set(() if self.exploited is None else task.bluffers):
+            raise ValueError(f"its bluffers are not those of {self.task}")
         return self
 
     @property
@@ -158,6 +169,7 @@ def digest(runs: Sequence[Run]) -> str:
     """Of what these runs claim."""
     claims = [
         (run.key, run.steps, run.value, run.against, [(point.steps, point.value) for point in run.curve])
+        + (() if run.exploited is None else (run.exploited, run.against_bluffers))
         for run in runs
     ]
     return hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest()[:16]

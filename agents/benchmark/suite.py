@@ -58,6 +58,7 @@ class Task(Model):
         rivals: The figure is the mean reward against these. With none, it is the exact exploitability.
         games: Played against each rival.
         references: The frozen figures of known agents, by their specs.
+        bluffers: With these, a run also gets its worst result, and what a best response wins from it.
         curve_points: How often a run is measured, the end included.
         quick: Whether the quick budget runs it by default.
         on_request: Whether it runs only when it is named.
@@ -72,6 +73,7 @@ class Task(Model):
     rivals: tuple[str, ...] = ()
     games: int = 20_000
     references: dict[str, Estimate] = {}
+    bluffers: tuple[str, ...] = Field(default=(), exclude=True)
     curve_points: int = Field(default=10, ge=1, exclude=True)
     quick: bool = Field(default=False, exclude=True)
     on_request: bool = Field(default=False, exclude=True)

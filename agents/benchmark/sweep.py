@@ -31,8 +31,8 @@ from .suite import (
 )
 from .worker import WEIGHTS_FILE
 
-_QUICK_BASELINES = ("selfplay_ppo", "mmd", "nashpg", "ppo")
-_ADAPTATION_BASELINES = ("maskable_ppo", "recurrent_ppo")
+_QUICK_BASELINES = ("selfplay_ppo", "emagnet", "mappo", "mmd_q")
+_ADAPTATION_BASELINES = ("selfplay_ppo", "recurrent_ppo")
 _SEEDS, _QUICK_SEEDS, _MOST_SEEDS = 5, 3, 1_000
 
 

@@ -17,12 +17,14 @@ _AIDS = {"states": "sees states", "branching": "branches"}
 
 
 def tables_of(comparison: Comparison) -> Iterator[Table]:
-    """One for each track and class that has runs, and two for the adaptation track."""
+    """One for each track and class that has runs, and for each task with attacks, and two for adaptation."""
     for network_class in (PLAIN, OPEN):
         for track in TRACKS:
             tasks = [task for task in comparison.tasks if task.track == track != ADAPTATION]
             if rows := _ranking(comparison, tasks, network_class):
                 yield _track_table(comparison, tasks, rows)
+            for task in tasks:
+                yield from _attack_table(comparison, task.name, network_class)
     if any(task.track == ADAPTATION for task in comparison.tasks):
         yield from _adaptation_tables(comparison)
 
@@ -105,6 +107,26 @@ def _track_table(comparison: Comparison, tasks: list[Task], ranking: dict[Entry,
     ]
     title = f"suite {SUITE}, {track}, {network_class} class, {budget_text(comparison.steps)}: {measure}"
     return _table(columns, [row(*each) for each in ranking.items()], title, known, optional=4)
+
+
+def _attack_table(comparison: Comparison, task: str, network_class: str) -> Iterator[Table]:
+    """The least exploited first, if any runs were attacked."""
+    attacked = [
+        (figure.exploited.value, figure)
+        for figure in comparison.figures
+        if figure.exploited and (figure.task, figure.network_class) == (task, network_class)
+    ]
+    rows: list[list[Cell]] = [
+        [_label(figure.entry, [figure]), figure.exploited, figure.worst, *_effort([figure])]
+        for _, figure in sorted(attacked, key=lambda each: (not each[1].ranked, each[0]))
+    ]
+    columns = [Column("algorithm"), Column("a best response wins", ".3f"), Column("worst result", "+.3f")]
+    title = (
+        f"suite {SUITE}, {task} under attack, {network_class} class, {budget_text(comparison.steps)}: "
+        "what a trained best response wins, and the worst result against the rivals and bluffers"
+    )
+    if rows:
+        yield Table([*columns, Column("seeds"), Column("steps taken")], rows, title)
 
 
 def _letters(comparison: Comparison, task: Task, network_class: str) -> dict[Entry, str]:

@@ -28,7 +28,9 @@ from .sweep import raising_failures
 STUDY_FILE, STUDY_FORMAT = "tuning.json", 1
 TRIALS, FINAL_SEEDS = 24, 3
 TUNED_ON = {"equilibrium": "small", "full-game": "heads-up-hand", "best-response": "versus-hand"}
-_KEPT = 3  # one trial in so many goes on to the next round, which has as many times the steps
+_KEPT = 3  # one trial in so many goes on to the next round
+# Which has so many times the steps. A shorter first round favours settings that stop exploring too soon.
+_LONGER = 2
 _ROUNDS = 3
 _BATCH = 8  # trials that are proposed together, so that the number of workers changes none
 _FIRST_SEED = 1_000  # far below the reported ones. Each round has seeds of its own
@@ -79,7 +81,7 @@ class Study(Model):
 class Tuner:
     """Tunes an algorithm on one task. The same arguments give the same trials, however often it is stopped.
 
-    Every trial is run at a ninth of the steps, and the best third again at a third. The best third of those,
+    Every trial is run at a quarter of the steps, and the best third again at half. The best third of those,
     and the untuned trial, are then run at the whole budget with new seeds, and the best mean wins.
 
     Args:
@@ -115,8 +117,8 @@ class Tuner:
             raise ValueError(f"say what to tune in {algorithm.name}, as in --space lr=log:1e-4..1e-2")
         self._count = whole_number("--trials", trials, 1, _MOST_TRIALS)
         self._seeds = [1] * (_ROUNDS - 1) + [whole_number("--seeds", seeds, 1, _MOST_SEEDS)]
-        whole_number("--steps", steps, FEWEST_STEPS * _KEPT ** (_ROUNDS - 1))
-        self._steps = [steps // _KEPT**power for power in reversed(range(_ROUNDS))]
+        whole_number("--steps", steps, FEWEST_STEPS * _LONGER ** (_ROUNDS - 1))
+        self._steps = [steps // _LONGER**power for power in reversed(range(_ROUNDS))]
         self._jobs(Trial(number=0, settings={}), 0)  # raises if it cannot play the task
         self._untuned = {key: self._untuned_value(key) for key in self._space}
         self._ranges = {

@@ -16,6 +16,7 @@ from .worker import measure, why_not_plain
 
 # Another processor rounds otherwise, which may change a close choice and so a game or two.
 _REWARD_OF_CHANGED_GAMES = 4
+_TRAINING_NOISE = 0.05  # and there the best response's training takes another course
 _EXACT_ROUNDING = 1e-5
 _SUMMARY_ROUNDING = 1e-9
 
@@ -102,13 +103,14 @@ def _agent_of(run: Run, folder: Path) -> object:
 def _check_figures(run: Run, agent: object, version: int) -> None:
     task = TASKS[run.task]
     games = run.adaptation.series if run.adaptation else task.games
-    found = measure(agent, task, run.seed, games).model_dump()
+    found = measure(agent, task, run.seed, games, attack=run.exploited is not None).model_dump()
     found["curve"] = [{}] * (len(run.curve) - 1) + [{"value": found["value"]}] * bool(run.curve)
     leeway = _EXACT_ROUNDING if task.exact else _REWARD_OF_CHANGED_GAMES / games
     stated = run.model_dump()
     for key, own in found.items():
         in_one_game = HANDS if run.adaptation and key != "by_hand" else 1  # these figures are in lives a hand
-        if difference := _first_difference(stated[key], own, leeway / in_one_game, intervals=version > 1):
+        allowed = _TRAINING_NOISE if key == "exploited" else leeway / in_one_game
+        if difference := _first_difference(stated[key], own, allowed, intervals=version > 1):
             raise ValueError(f"it states {key} {difference[0]}, but its weights get {difference[1]}")
 
 

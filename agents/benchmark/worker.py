@@ -1,6 +1,7 @@
 """What a worker does: it trains a run, classes and exports its agent, and measures that."""
 
 import copy
+import functools
 import hashlib
 import time
 import warnings
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..evaluation import evaluate
 from ..evaluation.players import Entrant
-from ..exact import exploitability
+from ..exact.response import estimated_exploitability, exploitability
 from ..learners.contract import SelfPlayRequired
 from ..learners.settings import BUILT_IN
 from ..networks.weights import MixedWeights, Mlp, Weights, networks_in, write_weights
@@ -33,18 +34,31 @@ WEIGHTS_FILE = "weights.safetensors"
 _CURVE_SHARE = 20  # a point of the curve has this many times fewer games
 
 
-def measure(agent: object, task: Task, seed: int, games: int, purpose: str = "evaluation") -> Measurement:
+def measure(
+    agent: object, task: Task, seed: int, games: int, purpose: str = "evaluation", attack: bool = True
+) -> Measurement:
     """The one way in which an agent gets its figure on a task, from `games` against each rival."""
     if task.exact:
-        return Measurement(value=exploitability(agent, task.rules))
+        walk = exploitability if purpose == "evaluation" else estimated_exploitability
+        return Measurement(value=walk(agent, task.rules))
     if task.track == ADAPTATION:
         figures = adaptation.measure(agent, games, seed, purpose)
         return Measurement(value=figures.mean_return.value, adaptation=figures)
-    against = {
-        rival: evaluate(agent, rival, task.rules, games=games, seed=seed, purpose=purpose).mean_reward
-        for rival in task.rivals
-    }
-    return Measurement(value=fmean(against.values()), against=against)
+
+    def against(rivals: tuple[str, ...], games: int) -> dict[str, float]:
+        play = functools.partial(evaluate, rules=task.rules, games=games, seed=seed, purpose=purpose)
+        return {rival: play(agent, rival).mean_reward for rival in rivals}
+
+    rewards = against(task.rivals, games)
+    found = Measurement(value=fmean(rewards.values()), against=rewards)
+    if not (task.bluffers and attack and purpose == "evaluation"):
+        return found
+    from .attack import exploited  # loads torch
+
+    bluffed = against(task.bluffers, games // 2)
+    return found.model_copy(
+        update={"against_bluffers": bluffed, "exploited": exploited(agent, task.rules, seed)}
+    )
 
 
 def why_not_plain(weights: Weights | MixedWeights, task: Task) -> str | None:

@@ -50,6 +50,15 @@ def exploitability(agent: Any, rules: Rules | str) -> float:
     )
 
 
+def estimated_exploitability(agent: Any, rules: Rules) -> float:
+    """The same from the upcards of one suit, in that share of the time. It is exact if suits play alike."""
+    return rules.suits * sum(
+        walker.value(seat) * _weight(dealers)
+        for walker, dealers, _ in _played_trees(agent, rules, len(rules.deck) // rules.suits)
+        for seat in range(PLAYERS)
+    )
+
+
 def best_response(agent: Any, rules: Rules | str) -> BestResponse:
     """Return the agent that wins most from `agent` under these `rules`. Its `value` is the exploitability."""
     rules = game_rules(rules)
@@ -68,7 +77,9 @@ def _weight(dealers: tuple[int, ...]) -> float:
     return len(dealers) / (PLAYERS * PLAYERS)
 
 
-def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int, ...], int]]:
+def _played_trees(
+    agent: Any, rules: Rules, upcards: int | None = None
+) -> Iterator[tuple[Walker, tuple[int, ...], int]]:
     """Each tree with the agent's reach in both seats; the dealers that it stands for; and its upcard."""
     require_solvable(rules)
     agent = resolve_agent(agent)
@@ -78,7 +89,7 @@ def _played_trees(agent: Any, rules: Rules) -> Iterator[tuple[Walker, tuple[int,
     policies = [CheckedPolicy(for_measuring(member), rules) for member in members]
     # An agent that reads `view.seat` may play otherwise when the other seat deals.
     for dealers in [(0, 1)] if all(each.trusted for each in policies) else [(0,), (1,)]:
-        for upcard in rules.deck:
+        for upcard in rules.deck[:upcards]:
             tree = PublicTree(rules, dealers[0], upcard)
             # Only one member plays a hand, so it is their reach that mixes, and not their moves.
             walker = play_out(tree, policies[0])

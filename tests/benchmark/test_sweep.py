@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 from scat_agents import load, run_benchmark
-from scat_agents.benchmark import runs
+from scat_agents.benchmark import attack, runs
 from scat_agents.benchmark.algorithms import Algorithm, file_digest
 from scat_agents.benchmark.suite import TASKS, Task
 from scat_agents.commands import main
@@ -148,6 +148,23 @@ def test_an_mlp_on_the_sorted_vector_is_plain_and_verifies():
     specs = ["mine.py:train:encoding=sorted", "mine.toml:network.encoding=sorted"]
     results = run_benchmark(specs, "out", **TINY | {"steps": 256})
     assert [run.network_class for run in results.runs] == ["plain"] * 2 and scat("verify out") == 0
+
+
+def test_the_real_game_shows_what_a_best_response_and_a_bluffer_win(monkeypatch, capsys):
+    """The champion is level with the task's rivals or ahead of them."""
+    monkeypatch.setitem(TASKS, "heads-up-hand", TASKS["heads-up-hand"].model_copy(update={"games": 2_000}))
+    monkeypatch.setattr(attack, "STEPS", 8_192)
+    monkeypatch.setattr(attack, "GAMES", 2_000)
+    results = run_benchmark("mine.py:bot:name=champion", "out", **TINY | {"tasks": "heads-up-hand"})
+    (figure,), (run,) = results.figures, results.runs
+    assert figure.value > 0 and figure.exploited.value > 0.1
+    assert figure.worst.value == run.against_bluffers["bluffer"] < -0.1
+    assert "a best response wins" in str(results) and "exploited," in Path("out/report.csv").read_text()
+
+    assert scat("verify out") == 0
+    flattering = results.runs[0].model_copy(update={"exploited": 0.0})
+    results.model_copy(update={"runs": [flattering]}).write()
+    assert scat("verify out") == 1 and "it states exploited 0.0" in capsys.readouterr().out
 
 
 def test_each_variant_and_each_namesake_has_its_own_row():

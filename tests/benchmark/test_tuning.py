@@ -73,7 +73,7 @@ def test_a_study_halves_its_trials_and_goes_on_to_the_same_ones_after_a_stop(mon
     advice = shlex.split(capsys.readouterr().out.splitlines()[-1])
     study, made = json.loads(Path("whole/tuning.json").read_text()), calls()
     assert told[0] == {"noise": 0.9, "tables": 10}  # the untuned trial
-    rounds = [(100, 1000)] * 10 + [(300, 1001)] * 5 + [(900, 1002), (900, 1003)] * 3
+    rounds = [(225, 1000)] * 10 + [(450, 1001)] * 5 + [(900, 1002), (900, 1003)] * 3
     assert [call[:2] for call in made] == rounds and made[-1][1] < FIRST_SEED
     sound = [trial["settings"].get("noise", 0.9) for trial in study["trials"] if not trial["failure"]]
     assert len(sound) < 10 and sound[0] == min(sound)

@@ -88,7 +88,9 @@ def test_a_benchmark_is_reported_again_without_training(copy, name):
     copy(name, "mine.py")
     before = held_results(name)
     Path(name, "report.html").unlink()
-    scat(play.COMMANDS[name])
+    if name == "suite2":  # its run of `mmd` must not pass for one of today's baseline
+        assert main(play.COMMANDS[name].split()) == 2
+    scat(play.COMMANDS[name].replace("mmd ", ""))
     assert len(before) == 2 and held_results(name) == before
     assert "train" in Path(name, "report.html").read_text("utf-8")
 
