@@ -12,7 +12,7 @@ from scat_agents.benchmark.tables import tables_of
 from scat_agents.evaluation import evaluate
 from scat_agents.reports.table import Column, Estimate, Table
 
-PAGE, SEED, SERIES = "adaptation.md", 31, 2_000  # no choice was steered by these deals
+SEED, SERIES = 31, 2_000  # no choice was steered by these deals
 BAITS = (("greedy:knock_at=19", 3), ("greedy:knock_at=30", 5), ("cautious", 10), ("reckless", 10))
 NO_RUNS = Comparison(tasks=[TASKS["series"]])
 
@@ -27,7 +27,9 @@ def safety() -> None:
         result = evaluate("adaptive", spec, RULES, games=SERIES, seed=SEED)
         ends = [-end / HANDS for end in reversed(result.ci95) if end is not None]
         rows.append((name, Estimate.of(-result.mean_reward / HANDS, ends)))
-    publish(PAGE, "safety", Table([Column("rival"), Column("what it wins", "+.3f")], rows).markdown())
+    publish(
+        "opponents.md", "safety", Table([Column("rival"), Column("what it wins", "+.3f")], rows).markdown()
+    )
 
 
 def results_text() -> str:
@@ -41,7 +43,7 @@ def results_text() -> str:
 
 
 def references() -> None:
-    publish(PAGE, "references", results_text())
+    publish("results.md", "references", results_text())
     (DOCS / "images" / "adaptation.png").write_bytes(chart(NO_RUNS, PLAIN, ["png"])["png"])
 
 

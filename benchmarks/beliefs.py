@@ -1,4 +1,4 @@
-"""What `search` wins from its own prior, heads-up: the figure in docs/beliefs.md."""
+"""What `search` wins from its own prior, heads-up: the figure in docs/exploitability.md."""
 
 import argparse
 import os

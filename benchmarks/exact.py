@@ -1,4 +1,4 @@
-"""The exact figures in docs/solved.md, with their CPU seconds on one thread, after compiling."""
+"""The exact figures in docs/exploitability.md, with their CPU seconds on one thread, after compiling."""
 
 import argparse
 import time

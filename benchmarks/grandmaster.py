@@ -1,4 +1,4 @@
-"""Measures `grandmaster` beside `master`, and writes the figures into docs/grandmaster.md."""
+"""Measures `grandmaster` beside `master`, and writes the figures into docs/opponents.md."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def _row(rival: str, **options: Any) -> list[str]:
 def results() -> None:
     rows = [*map(_row, RIVALS), *(_row("expert", **options) for options in VARIANTS)]
     header = ["against", "game", "hands", "lives a hand", "more than `master`"]
-    publish("grandmaster.md", "results", table(header, rows))
+    publish("opponents.md", "results", table(header, rows))
 
 
 if __name__ == "__main__":

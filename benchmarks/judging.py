@@ -1,4 +1,4 @@
-"""Measures the control variates and `review`, for docs/evaluation.md and docs/review.md."""
+"""Measures the control variates and `review`, for docs/evaluation.md."""
 
 import argparse
 import time
@@ -103,7 +103,7 @@ def review(scale: int) -> None:
         "all",
         "against `grandmaster`",
     ]
-    publish("review.md", "coverage", table(header, rows))
+    publish("evaluation.md", "coverage", table(header, rows))
 
 
 PARTS = {part.__name__: part for part in (gains, coverage, review)}

@@ -1,4 +1,4 @@
-"""Watches an agent play itself, and charts the score at which it knocks. The source of docs/strategy.md."""
+"""Watches an agent play itself, and charts the score at which it knocks. The source of docs/playing.md."""
 
 import argparse
 from collections import Counter

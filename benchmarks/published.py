@@ -103,7 +103,7 @@ def main(argv: list[str] | None = None) -> None:
     except ValueError as error:
         parser.error(str(error))
     publish_runs(new, arguments.withdraw)
-    publish("benchmarking.md", "published", results_text())
+    publish("results.md", "published", results_text())
 
 
 if __name__ == "__main__":

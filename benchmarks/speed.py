@@ -1,4 +1,4 @@
-"""Measures speed and memory beside the peers, and writes the figures into docs/speed.md.
+"""Measures speed and memory beside the peers, and writes the figures into docs/architecture.md.
 
 It needs the `peers` extra, and a machine that is doing nothing else.
 """
@@ -24,7 +24,7 @@ from scat_agents import load
 from scat_agents.evaluation import evaluate
 from scat_env import scat_v1
 
-PAGE, WATCH = "speed.md", Stopwatch(seconds=0.5, repeats=7)
+PAGE, WATCH = "architecture.md", Stopwatch(seconds=0.5, repeats=7)
 TABLES, MANY_TABLES = 1_024, 16_384
 PGX_BATCHES = (256, 1_024, 4_096, 16_384)
 LONG_RUN = 100_000_000

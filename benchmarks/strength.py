@@ -1,4 +1,4 @@
-"""Measures the agents in the box, and writes the figures into docs/opponents.md and docs/champion.md."""
+"""Measures the agents in the box, and writes the figures into docs/opponents.md."""
 
 import os
 
@@ -50,7 +50,7 @@ def heads_up() -> None:
         hands = _play("champion", rival, 2, "hand", 100_000 * effort)
         matches = _play("champion", rival, 2, "match", 10_000 * effort)
         rows.append([f"`{rival}`", f"{hands.games:,}", _lives(hands), f"{matches.games:,}", _wins(matches)])
-    publish("champion.md", "heads-up", table(["against", "hands", "lives a hand", "matches", "won"], rows))
+    publish("opponents.md", "heads-up", table(["against", "hands", "lives a hand", "matches", "won"], rows))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python examples/jax_self_play.py
     scat evaluate examples/jax_self_play.py:Agent:path=runs/jax/hand-0.npz
 
-It needs the `jax` extra. docs/jax.md has its results.
+It needs the `jax` extra. docs/frameworks.md has its results.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""A ladder of two-player games, small enough for exact answers. docs/solved.md gives their sizes."""
+"""A ladder of two-player games, small enough for exact answers. docs/exploitability.md gives their sizes."""
 
 from collections.abc import Mapping
 from typing import Any

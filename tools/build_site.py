@@ -5,6 +5,8 @@ they are first gathered into one folder, with a page for each of those, and thei
 """
 
 import argparse
+import contextlib
+import io
 import os
 import re
 import shutil
@@ -16,6 +18,8 @@ from typing import Any
 
 from nbconvert import MarkdownExporter
 from public_api import API_PAGE, NAME, ROW, public_names
+
+from scat_agents import commands
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
@@ -92,12 +96,26 @@ def api_index(text: str) -> str:
     return re.sub(r"(?m)^\|.*\n", "", ROW.sub(with_api_links, text))
 
 
+def commands_page() -> str:
+    """Each command's own --help."""
+
+    def help_of(*words: str) -> str:
+        with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.suppress(SystemExit):
+            commands.main([*words, "--help"])
+        return text.getvalue()
+
+    os.environ |= {"COLUMNS": "90", "NO_COLOR": "1"}
+    names = re.findall(r"\{([\w,]+)\}", help_of())[0].split(",")
+    return "\n\n".join(["# Commands", *(f"## scat {name}\n\n```text\n{help_of(name)}```" for name in names)])
+
+
 def gather() -> None:
     shutil.rmtree(GATHERED, ignore_errors=True)
     shutil.copytree(DOCS, GATHERED)
     for page in [*TOP_PAGES, *DOCS.glob("*.md")]:
         text = relinked(page.read_text("utf-8"), page)
         write(place_of(page), api_index(text) if page == API_PAGE else text)
+    write(GATHERED / "commands.md", commands_page())
     for notebook in ROOT.glob("notebooks/*.ipynb"):
         write(place_of(notebook), tutorial(notebook))
     for module, names in public_names().items():

@@ -1,4 +1,4 @@
-"""Beliefs about the hidden cards, and the values of moves under them. docs/beliefs.md is the manual."""
+"""Beliefs about the hidden cards, and the values of moves under them. See docs/exploitability.md."""
 
 from .action_values import MoveValues, move_values
 from .filter import RivalModel

@@ -1,4 +1,4 @@
-"""Exact answers for small two-player games. docs/solved.md is the manual."""
+"""Exact answers for small two-player games. docs/exploitability.md is the manual."""
 
 from .cfr import solve
 from .nash import NashAgent, Solution

@@ -1,4 +1,4 @@
-"""Game records, one JSON object to a line. docs/records.md defines the format."""
+"""Game records, one JSON object to a line. docs/playing.md defines the format."""
 
 from .files import read_records
 from .record import Record

@@ -172,11 +172,9 @@ def test_a_result_may_show_baselines_as_they_are_or_were_published(script, tmp_p
         script("published").publishable(written(tmp_path / "mine", made_up("mine", TINY, [0.3])))
 
 
-@pytest.mark.parametrize(
-    ("name", "page"), [("published", "benchmarking.md"), ("adaptation", "adaptation.md")]
-)
-def test_the_manual_has_the_packages_figures(script, name, page):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+@pytest.mark.parametrize("name", ["published", "adaptation"])
+def test_the_manual_has_the_packages_figures(script, name):
+    text = (ROOT / "docs" / "results.md").read_text("utf-8")
     assert f"-->\n{script(name).results_text()}\n<!--" in text, f"run python benchmarks {name}"
 
 

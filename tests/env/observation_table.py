@@ -32,11 +32,10 @@ def past_text():
 
 
 def generated():
-    """For each page, the text of its generated parts in order."""
-    return {"environment.md": [vector_text("sorted"), vector_text("cards")], "series.md": [past_text()]}
+    """The text of the generated parts of environment.md, in order."""
+    return [vector_text("sorted"), vector_text("cards"), past_text()]
 
 
 if __name__ == "__main__":
-    for name, texts in generated().items():
-        page = GENERATED.sub(lambda _, texts=texts: texts.pop(0), (DOCS / name).read_text(encoding="utf-8"))
-        (DOCS / name).write_text(page, encoding="utf-8", newline="\n")
+    page, texts = DOCS / "environment.md", iter(generated())
+    page.write_text(GENERATED.sub(lambda _: next(texts), page.read_text("utf-8")), "utf-8", newline="\n")

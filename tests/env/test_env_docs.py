@@ -13,9 +13,7 @@ ENVIRONMENT, RULES = ((DOCS / name).read_text(encoding="utf-8") for name in ("en
 
 
 def test_the_generated_tables_are_up_to_date():
-    for name, texts in generated().items():
-        page = (DOCS / name).read_text(encoding="utf-8")
-        assert GENERATED.findall(page) == texts, "run python tests/env/observation_table.py"
+    assert GENERATED.findall(ENVIRONMENT) == generated(), "run python tests/env/observation_table.py"
 
 
 @pytest.mark.parametrize("memory", [True, False])

@@ -1,4 +1,4 @@
-"""docs/solved.md agrees with the product."""
+"""docs/exploitability.md agrees with the product."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from scat_agents.exact import exploitability
 from scat_agents.exact.nash import PACKAGED, packaged_solution
 
-PAGE = (Path(__file__).parents[2] / "docs" / "solved.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "exploitability.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("game", PACKAGED)

@@ -12,7 +12,7 @@ from test_records import MATCH, with_move
 from scat_env.records import read_records
 from scat_env.render.replay import record_frames
 
-PAGE = (Path(__file__).parents[2] / "docs" / "records.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "playing.md").read_text(encoding="utf-8")
 
 
 def test_evaluate_records_each_rivals_games(scat):

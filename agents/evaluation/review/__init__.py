@@ -1,1 +1,1 @@
-"""Finds what each decision cost against the best move. docs/review.md is the manual."""
+"""Finds what each decision cost against the best move. docs/evaluation.md is the manual."""

@@ -77,7 +77,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Report(Cost):
-    """The fields are the keys of report.json, which docs/review.md defines."""
+    """The fields are the keys of report.json, which docs/evaluation.md defines."""
 
     player: str
     games: int

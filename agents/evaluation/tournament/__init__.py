@@ -1,1 +1,1 @@
-"""Round robins, behind `scat tournament`. docs/tournaments.md is the manual."""
+"""Round robins, behind `scat tournament`. docs/evaluation.md is the manual."""

@@ -67,7 +67,7 @@ class Upset:
 
 @dataclass(frozen=True)
 class Report:
-    """The fields are the keys of report.json, which docs/tournaments.md defines."""
+    """The fields are the keys of report.json, which docs/evaluation.md defines."""
 
     format: int
     rules: Rules
