@@ -1,27 +1,34 @@
 """Writes the adaptation track's references, and what baits win from `adaptive`, into the manual."""
 
 import dataclasses
+import tempfile
+from pathlib import Path
 
 from pages import DOCS, publish, run_parts
 
+from scat_agents import load
 from scat_agents.benchmark.adaptation import HANDS, RULES
 from scat_agents.benchmark.charts import chart
 from scat_agents.benchmark.figures import Comparison
 from scat_agents.benchmark.suite import PLAIN, TASKS
 from scat_agents.benchmark.tables import tables_of
 from scat_agents.evaluation import evaluate
+from scat_agents.exploiters import exploit
 from scat_agents.reports.table import Column, Estimate, Table
 
-SEED, SERIES = 31, 2_000  # no choice was steered by these deals
+SEED, SERIES = 31, 1_000  # no choice was steered by these deals
 BAITS = (("greedy:knock_at=19", 3), ("greedy:knock_at=30", 5), ("cautious", 10), ("reckless", 10))
 NO_RUNS = Comparison(tasks=[TASKS["series"]])
 
 
 def safety() -> None:
-    rivals = {name: name for name in ("champion", "master")}
+    with tempfile.TemporaryDirectory() as scratch:
+        exploit("adaptive", RULES, method="train", games=100, threads=1, out=Path(scratch, "baiter"))
+        rivals = {"a baiter, trained against it for 10 million steps": load(Path(scratch, "baiter"))}
+    rivals |= {name: name for name in ("bluffer", "grandmaster")}
     for bait, hands in BAITS:
-        spec = f"switcher:styles=['{bait}','master'],every=[{hands},{HANDS - hands}]"
-        rivals[f"{bait} for {hands} hands, then master"] = spec
+        spec = f"switcher:styles=['{bait}','grandmaster'],every=[{hands},{HANDS - hands}]"
+        rivals[f"{bait} for {hands} hands, then grandmaster"] = spec
     rows = []
     for name, spec in rivals.items():
         result = evaluate("adaptive", spec, RULES, games=SERIES, seed=SEED)

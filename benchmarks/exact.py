@@ -1,25 +1,26 @@
-"""The exact figures in docs/exploitability.md, with their CPU seconds on one thread, after compiling."""
+"""Writes the scripted agents' exact exploitability, and its CPU time, into docs/exploitability.md."""
 
-import argparse
 import time
 
-from scat_agents import load
+from pages import publish, run_parts, table
+
 from scat_agents.exact import exploitability
-from scat_env import SMALL_GAMES
+
+AGENTS = ("random", "greedy", "expert")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="+", choices=SMALL_GAMES)
-    parser.add_argument("--agents", nargs="+", default=["random", "greedy", "expert"])
-    arguments = parser.parse_args()
-    for agent in map(load, arguments.agents):
-        exploitability(agent, "tiny")  # compiles
-        for game in arguments.games:
-            start = time.process_time()
-            figure = exploitability(agent, game)
-            print(f"{game}, {agent.name}: {figure:.4f} in {time.process_time() - start:.2f} s", flush=True)
+def figures() -> None:
+    def row(agent: str) -> list[str]:
+        tiny, start = exploitability(agent, "tiny"), time.process_time()  # which has compiled it all
+        small = exploitability(agent, "small")
+        return [f"`{agent}`", f"{tiny:.4f}", f"{small:.4f}", f"{time.process_time() - start:.1f} s"]
+
+    publish(
+        "exploitability.md",
+        "exact",
+        table(["agent", "`tiny`", "`small`", "time on `small`"], map(row, AGENTS)),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, figures)

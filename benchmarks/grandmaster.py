@@ -1,10 +1,14 @@
-"""Measures `grandmaster` beside `master`, and writes the figures into docs/opponents.md."""
+"""Measures `grandmaster` beside `master`, attacks it, and writes the figures into docs/opponents.md."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from pages import publish, run_parts, table, with_margin
 
 from scat_agents.evaluation import compare, evaluate
+from scat_agents.exploiters import Attack, exploit
+from scat_agents.reports.table import Estimate
 from scat_env import Rules
 from scat_env.runtime.threads import available_cores
 
@@ -41,5 +45,28 @@ def results() -> None:
     publish("opponents.md", "results", table(header, rows))
 
 
+def attacks() -> None:
+    """The default measure heads-up, and the trained attack at larger tables."""
+
+    def row(players: int, name: str, attack: Attack) -> list[str]:
+        return [
+            str(players),
+            name,
+            f"{attack.games:,}",
+            f"{Estimate.of(attack.mean_reward, attack.ci95):+.3f}",
+        ]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        found = exploit("grandmaster", seed=SEED, threads=1, out=Path(scratch, "2"))
+        assert found.final
+        rows = [row(2, f"`{each.attack}`", each) for each in found.attacks if each.attack != "mirror"]
+        rows.append(row(2, "**the best, on fresh deals**", found.final))
+        for players in (3, 4):
+            rules, out = Rules(num_players=players, episode="hand"), Path(scratch, str(players))
+            found = exploit("grandmaster", rules, method="train", seconds=150, seed=SEED, threads=1, out=out)
+            rows.append(row(players, "`train`, for 150 seconds", found.attacks[0]))
+    publish("opponents.md", "attacks", table(["players", "attack", "hands", "it wins"], rows))
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, results)
+    run_parts(__doc__, results, attacks)

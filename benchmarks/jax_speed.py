@@ -8,7 +8,7 @@ import argparse
 import statistics
 import time
 
-from pages import table
+from pages import publish, table
 from timing import Comparison, one_core
 
 with one_core():  # importing Pgx starts JAX's threads, which then stay on that core
@@ -77,7 +77,11 @@ def main() -> None:
         print(f"{device.device_kind}, jax {jax.__version__}, pgx {pgx.__version__}\n", flush=True)
         sizes = options.tables or TABLES.get(device.platform, TABLES["accelerator"])
         header = ["tables", "Leduc, steps/s", *(f'`"{encoding}"` / Leduc' for encoding in ENCODINGS)]
-        print(table(header, (measured_row(tables, options.players) for tables in sizes)))
+        text = table(header, (measured_row(tables, options.players) for tables in sizes))
+    if (sizes, options.players, device.platform) == (TABLES["cpu"], 2, "cpu"):
+        publish("architecture.md", "jax", text)
+    else:
+        print(text)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from pages import DOCS, publish, table
 
 from scat_agents import Agent, load
 from scat_agents.evaluation import evaluate
@@ -24,7 +25,7 @@ GAINS = {
     "7 or more": range(7, MAX_SCORE),
 }
 FEWEST_CASES = 20
-CHART = Path(__file__).resolve().parent.parent / "docs" / "images" / "knocks.png"
+CHART = DOCS / "images" / "knocks.png"
 
 
 class Watched(Agent):
@@ -82,15 +83,10 @@ def draw(name: str, tables: dict[int, Watched], file: Path) -> None:
     figure.savefig(file, dpi=100)
 
 
-def print_table(header: list[str], rows: dict[int, list[str]]) -> None:
-    lines = [["players", *header], ["---"] * (len(header) + 1), *([str(key), *rows[key]] for key in rows)]
-    print("\n".join(f"| {' | '.join(line)} |" for line in lines), end="\n\n")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("agent", nargs="?", default="grandmaster", help="any agent that has act_batch")
-    parser.add_argument("--hands", type=int, default=20_000, help="for each table size")
+    parser.add_argument("--hands", type=int, default=8_000, help="for each table size")
     parser.add_argument("--out", type=Path, default=CHART)
     arguments = parser.parse_args()
     try:
@@ -100,11 +96,18 @@ def main() -> None:
         parser.exit(2, f"error: {error}\n")
     draw(arguments.agent, tables, arguments.out)
     knocks = {size: [str(seen.knocks_from(turn) or "–") for turn in TURNS] for size, seen in tables.items()}
-    print_table([f"turn {turn}" for turn in TURNS], knocks)
     takes = {
         size: [f"{seen.share_taken(gains):.0%}" for gains in GAINS.values()] for size, seen in tables.items()
     }
-    print_table(list(GAINS), takes)
+    for name, header, rows in (
+        ("knocks", [f"turn {turn}" for turn in TURNS], knocks),
+        ("takes", [*GAINS], takes),
+    ):
+        text = table(["players", *header], ([str(size), *row] for size, row in rows.items()))
+        if (arguments.agent, arguments.out) == ("grandmaster", CHART):
+            publish("playing.md", name, text)
+        else:
+            print(text, end="\n\n")
 
 
 if __name__ == "__main__":

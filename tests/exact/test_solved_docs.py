@@ -20,5 +20,5 @@ def test_the_values_are_those_of_the_packaged_solutions(game):
 
 @pytest.mark.parametrize("agent", ["random", "greedy", "expert"])
 def test_the_exploitabilities_are_up_to_date(agent):
-    (documented,) = re.findall(rf"\| `tiny` \| `{agent}` \| ([\d.]+) \|", PAGE)
+    (documented,) = re.findall(rf"\| `{agent}` \| ([\d.]+) \|", PAGE)
     assert exploitability(agent, "tiny") == pytest.approx(float(documented), abs=1e-4)
