@@ -1,25 +1,15 @@
-"""Writes the scripted agents' exact exploitability, and its CPU time, into docs/exploitability.md."""
-
-import time
+"""Writes the scripted agents' exact exploitability into docs/exploitability.md."""
 
 from pages import publish, run_parts, table
 
 from scat_agents.exact import exploitability
 
-AGENTS = ("random", "greedy", "expert")
+AGENTS, GAMES = ("random", "greedy", "expert"), ("tiny", "small")
 
 
 def figures() -> None:
-    def row(agent: str) -> list[str]:
-        tiny, start = exploitability(agent, "tiny"), time.process_time()  # which has compiled it all
-        small = exploitability(agent, "small")
-        return [f"`{agent}`", f"{tiny:.4f}", f"{small:.4f}", f"{time.process_time() - start:.1f} s"]
-
-    publish(
-        "exploitability.md",
-        "exact",
-        table(["agent", "`tiny`", "`small`", "time on `small`"], map(row, AGENTS)),
-    )
+    rows = ([f"`{agent}`", *(f"{exploitability(agent, game):.4f}" for game in GAMES)] for agent in AGENTS)
+    publish("exploitability.md", "exact", table(["agent", *(f"`{game}`" for game in GAMES)], rows))
 
 
 if __name__ == "__main__":
