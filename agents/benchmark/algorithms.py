@@ -63,6 +63,7 @@ class Tuned(Model):
 class Baseline(Model):
     """A table of baselines.toml."""
 
+    mlp_only: bool = False  # so it has no runs in the open class
     changes: dict[str, Any] = {}
     space: dict[str, str] = {}
     tuned: dict[str, Tuned] = {}  # by track
@@ -132,7 +133,7 @@ class Algorithm:
         """The same only for the same code and settings, wherever the files lie."""
         config = self.config.model_dump(mode="json", exclude={"device"})
         config["algorithm"] = self.config.algorithm.rpartition(":")[2]
-        suites_own = self.baseline and self.baseline.model_dump(exclude={"space"})
+        suites_own = self.baseline and self.baseline.model_dump(exclude={"space", "mlp_only"})
         given = sorted(map(self.source.key, self.source.settings))  # these win over what the class sets
         parts = [config, given, self.digest, suites_own, network_class]
         return _short_digest(json.dumps(parts, sort_keys=True).encode())

@@ -30,7 +30,7 @@ _RECIPE = {
 
 
 def exploited(agent: Any, rules: Rules, seed: int) -> float:
-    """What PPO, trained against the agent, then wins from it on fresh deals: a lower bound, so at least 0."""
+    """What PPO, trained against the agent, then wins from it on fresh deals."""
     game = {"game": asdict(rules), "steps": STEPS, "seed": seed, "threads": 1, "opponents": "random"}
     task = Task(Source.of("exploiter").read(_RECIPE | game))
     task.rivals.agents = dict.fromkeys(task.rivals.agents, agent)  # a config can only name an agent
@@ -38,4 +38,4 @@ def exploited(agent: Any, rules: Rules, seed: int) -> float:
     learner.start_from(_START)
     while task.steps_taken < STEPS:
         learner.advance()
-    return max(evaluate(learner.agent(), agent, rules, games=GAMES, seed=seed).mean_reward, 0.0)
+    return evaluate(learner.agent(), agent, rules, games=GAMES, seed=seed).mean_reward

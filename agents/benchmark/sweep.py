@@ -94,7 +94,8 @@ def run_benchmark(
     backend, chosen = Backend(workers, ray), chosen_tasks(_listed(track), _listed(tasks), quick)
     adapting, specs = all(task.track == ADAPTATION for task in chosen), _listed(algorithms)
     if not (specs or agents or with_baselines):
-        specs = list(_ADAPTATION_BASELINES if adapting else _QUICK_BASELINES if quick else baselines())
+        names = _ADAPTATION_BASELINES if adapting else _QUICK_BASELINES if quick else baselines()
+        specs = [name for name in names if network_class == PLAIN or not baselines()[name].mlp_only]
     if settings and not specs:
         raise ValueError("--set changes the algorithms that are trained, so name some with --algorithms")
     first = whole_number("--seed", FIRST_SEED if seed is None else seed, 0)

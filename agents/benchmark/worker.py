@@ -56,9 +56,9 @@ def measure(
     from .attack import exploited  # loads torch
 
     bluffed = against(task.bluffers, games // 2)
-    return found.model_copy(
-        update={"against_bluffers": bluffed, "exploited": exploited(agent, task.rules, seed)}
-    )
+    # A best response wins at least what a fixed rival does, and at least the 0 of the agent itself.
+    most = max(exploited(agent, task.rules, seed), -min((rewards | bluffed).values()), 0.0)
+    return found.model_copy(update={"against_bluffers": bluffed, "exploited": most})
 
 
 def why_not_plain(weights: Weights | MixedWeights, task: Task) -> str | None:

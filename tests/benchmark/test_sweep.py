@@ -157,7 +157,7 @@ def test_the_real_game_shows_what_a_best_response_and_a_bluffer_win(monkeypatch,
     monkeypatch.setattr(attack, "GAMES", 2_000)
     results = run_benchmark("mine.py:bot:name=champion", "out", **TINY | {"tasks": "heads-up-hand"})
     (figure,), (run,) = results.figures, results.runs
-    assert figure.value > 0 and figure.exploited.value > 0.1
+    assert figure.value > 0 and figure.exploited.value >= -figure.worst.value
     assert figure.worst.value == run.against_bluffers["bluffer"] < -0.1
     assert "a best response wins" in str(results) and "exploited," in Path("out/report.csv").read_text()
 
@@ -165,6 +165,28 @@ def test_the_real_game_shows_what_a_best_response_and_a_bluffer_win(monkeypatch,
     flattering = results.runs[0].model_copy(update={"exploited": 0.0})
     results.model_copy(update={"runs": [flattering]}).write()
     assert scat("verify out") == 1 and "it states exploited 0.0" in capsys.readouterr().out
+
+
+def test_the_attack_learns_what_its_start_does_not_know(monkeypatch):
+    monkeypatch.setattr(attack, "STEPS", 60_000)
+    monkeypatch.setattr(attack, "GAMES", 4_000)
+    rules = TASKS["heads-up-hand"].rules
+    start = evaluate("bluffer", "expert", rules, games=4_000).mean_reward
+    assert attack.exploited(load("expert"), rules, 0) > start + 0.06
+
+
+@pytest.mark.parametrize("network_class", ["plain", "open"])
+def test_the_default_baselines_fit_each_class(monkeypatch, network_class):
+    names = set()
+
+    def note_and_stop(jobs, *_, **__):
+        names.update(job.title.split()[0] for job in jobs)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("scat_agents.benchmark.sweep.run_jobs", note_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        run_benchmark(out="out", seeds=1, network_class=network_class)
+    assert {"selfplay_ppo", "emagnet", "nfsp"} <= names and ("mmd_q" in names) == (network_class == "plain")
 
 
 def test_each_variant_and_each_namesake_has_its_own_row():

@@ -173,6 +173,12 @@ def test_emagnets_magnet_is_a_moving_average_of_the_policy():
     assert not torch.allclose(expected, learner.policy.action_net.weight)
 
 
+def test_emagnets_magnet_starts_where_its_policy_does():
+    learner = learner_for(config_of("emagnet", game={}, network={"width": 128, "depth": 2}))
+    learner.start_from("champion")
+    torch.testing.assert_close(learner.reference.state_dict(), load("champion").policy.state_dict())
+
+
 def test_mappos_critic_reads_the_hidden_cards_and_its_actor_does_not():
     learner = trained(config_of("mappo", 256))
     rows, observed = learner.rollouts[0].rows[-16:], learner.model.policy.features_dim

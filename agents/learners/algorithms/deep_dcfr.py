@@ -59,7 +59,8 @@ class DeepDCFR(ModelLearner):
         row = row_of(task, "reservoir_size", reservoir_size, "seen", strategy=strategy, iteration="f4")
         self.reservoir, self.iteration = Reservoir(reservoir_size, row, task.rng), 0
         tables = task.config.num_envs
-        self.envs, self.branches = (task.all_seats(tables, compact=True) for _ in range(2))
+        # A table that waits for the longest branch still spends steps, so the branches queue for few.
+        self.envs, self.branches = (task.all_seats(each, compact=True) for each in (tables, -(-tables // 8)))
         self.turns, _ = self.envs.reset(), self.branches.reset()
         self.explorers = task.rng.integers(task.rules.num_players, size=tables)
 

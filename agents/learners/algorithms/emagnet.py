@@ -4,6 +4,7 @@ An entropy bonus pulls toward every action, however bad. This pulls toward a net
 exponential moving average of the policy's, and which so forgets the actions that the policy has given up.
 """
 
+from pathlib import Path
 from typing import Any
 
 from ..model import move_toward
@@ -25,6 +26,15 @@ class EMAgnet(ReferencePPO):
         task, before = self.task, self.task.steps_taken
         super().advance()
         move_toward(self.reference, self.policy, (task.steps_taken - before) / (self.window * task.budget))
+
+    def start_from(self, spec: str) -> None:
+        super().start_from(spec)
+        self.reference.load_state_dict(self.policy.state_dict())
+
+    def restore_model(self, file: Path) -> bool:
+        whole = super().restore_model(file)
+        self.reference.load_state_dict(self.policy.state_dict())
+        return whole
 
     def save(self) -> Any:
         return self.reference.state_dict()
