@@ -15,7 +15,7 @@ from pages import publish
 
 from scat_agents.benchmark import algorithms, runs
 from scat_agents.benchmark.results import boards_of, read_results
-from scat_agents.benchmark.suite import BUDGETS, FIRST_SEED, PLAIN, TASKS
+from scat_agents.benchmark.suite import BUDGETS, FIRST_SEED, TASKS
 from scat_agents.benchmark.tables import tables_of
 from scat_agents.benchmark.tuning import STUDY_FILE, Study
 from scat_agents.training.config import Source
@@ -71,18 +71,16 @@ def publish_settings(folder: Path) -> None:
 
 
 def results_text() -> str:
-    """The plain class at the standard budget. The scoreboard has the rest."""
-    (board,) = (board for board in boards_of([]) if board.steps == BUDGETS["standard"])
-    plain = board.model_copy(
-        update={"figures": [each for each in board.figures if each.network_class == PLAIN]}
-    )
+    """The standard budget, and then the long. The scoreboard has the quick one too."""
+    boards = {board.steps: board for board in boards_of([])}
     parts = []
-    for table in tables_of(plain):
-        rows = [row[:-2] for row in table.rows]  # the seeds and steps are the same in every row
-        known = [row[:-2] for row in table.references if row[0] in ("greedy", "champion", "nash")]
-        shown = dataclasses.replace(table, columns=table.columns[:-2], rows=rows, references=known)
-        track, measure = table.title.split(", ")[1], table.title.partition(": ")[2]
-        parts.append(f"**{track}:** {measure}.\n\n{shown.markdown().replace(' (published)', '')}")
+    for board in filter(None, (boards.get(BUDGETS[name]) for name in ("standard", "long"))):
+        for table in tables_of(board):
+            rows = [row[:-1] for row in table.rows]  # every row took the budget's steps
+            known = [row[:-1] for row in table.references if row[0] in ("greedy", "champion", "nash")]
+            shown = dataclasses.replace(table, columns=table.columns[:-1], rows=rows, references=known)
+            setting, _, measure = table.title.partition(", ")[2].partition(": ")
+            parts.append(f"**{setting}:** {measure}.\n\n{shown.markdown().replace(' (published)', '')}")
     return "\n\n".join(parts)
 
 
