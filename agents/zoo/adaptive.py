@@ -29,7 +29,7 @@ class AdaptiveAgent(LogitsAgent):
 
     def __init__(self) -> None:
         self.reader, self.generalist = load_named("adaptive"), load_named("grandmaster")
-        self.temperature = self.generalist.temperature
+        self.temperature = self.reader.temperature
 
     @property
     def policy(self) -> Any:
