@@ -159,7 +159,8 @@ def test_a_result_may_show_baselines_as_they_are_or_were_published(script, tmp_p
         ]
 
     monkeypatch.setattr(runs, "PUBLISHED_FILE", Path(shutil.copy(runs.PUBLISHED_FILE, tmp_path)))
-    old = [run for run in runs.published().runs if run.key[:-1] == (STEPS, "tiny", "plain", "ppo")]
+    old = made_up("ppo", TINY, [0.3, 0.4])
+    script("published").publish_runs(old)
     new = made_up("ppo", TINY, [0.123456789, 0.2], trials=24)
     script("published").publish_runs(script("published").publishable(written(tmp_path / "new", new)))
     now = [run for run in runs.published().runs if run.key[:-1] == old[0].key[:-1]]

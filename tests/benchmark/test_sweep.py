@@ -369,7 +369,7 @@ def test_a_task_is_added_as_data_and_needs_no_references(monkeypatch):
 def test_published_runs_are_shown_and_not_trained(capsys):
     assert scat("benchmark --suite 2 --quick --with-baselines --tasks tiny small --out out") == 0
     printed = capsys.readouterr().out
-    assert "mmd (published)" in printed and "(the quick budget) for small\n" in printed
+    assert "mmd_q (published)" in printed and "(the quick budget) for small\n" in printed
     assert not Path("out/runs").exists()
 
 
