@@ -74,7 +74,8 @@ def import_file(file: Path) -> ModuleType:
     """The module of a Python file. It is run again only if a file that it read has changed since."""
     file = file.resolve()
     name = PREFIX + hashlib.sha256(os.fsencode(file)).hexdigest()[:_DIGITS]
-    if name not in _made_from or any(files_digest([path]) != was for path, was in _made_from[name].items()):
+    read = _made_from.get(name) if name in sys.modules else None
+    if read is None or any(files_digest([path]) != was for path, was in read.items()):
         _made_from.pop(name, None)
         _forget(list(_neighbours))
         module = sys.modules[name] = ModuleType(name)

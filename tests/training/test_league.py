@@ -15,6 +15,7 @@ SMALL = {
     "ppo.num_envs": 16,
     "ppo.n_steps": 8,
     "rounds": 3,
+    "exploiter_share": 0.33,
     "exploiter_envs": 4,
     "evaluation": {"against": "greedy", "games": 4, "final_against": "greedy", "final_games": 4},
 }

@@ -87,7 +87,7 @@ def test_dqn_targets_ignore_illegal_moves():
 def test_every_algorithm_trains_an_mlp_on_the_sorted_encoding(algorithm, tmp_path):
     """The tables raise an error at any illegal move, and the folder's agent plays as the run's did."""
     own = {} if algorithm in CLASSES else {"ppo": {"num_envs": 16, "n_steps": 8}}
-    if algorithm in ("nfsp", "psro"):
+    if algorithm in ("nfsp", "psro", "mmd_q", "deep_dcfr"):
         own = {"custom": {"num_envs": 4, "arguments": {"batch_size": 16}}}
     opponents = "greedy" if algorithm == "recurrent_ppo" else "pool" if algorithm == "league" else "self"
     config = tiny(algorithm, opponents=opponents, network={"encoding": "sorted"}, **own)
