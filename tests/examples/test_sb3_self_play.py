@@ -14,6 +14,11 @@ RECIPE = next(code for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTAL
 KNOCK = 6
 
 
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def model_after(steps):
     names = {}
     torch.manual_seed(0)
