@@ -170,9 +170,17 @@ def test_the_real_game_shows_what_a_best_response_and_a_bluffer_win(monkeypatch,
 def test_the_attack_learns_what_its_start_does_not_know(monkeypatch):
     monkeypatch.setattr(attack, "STEPS", 60_000)
     monkeypatch.setattr(attack, "GAMES", 4_000)
+    monkeypatch.setattr(attack, "_STARTS", {"bluffer": 1})
     rules = TASKS["heads-up-hand"].rules
     start = evaluate("bluffer", "expert", rules, games=4_000).mean_reward
     assert attack.exploited(load("expert"), rules, 0) > start + 0.06
+
+
+@pytest.mark.parametrize(("target", "least"), [("champion", 0.15), ("expert", 0.0)])
+def test_the_attack_starts_both_with_and_without_bluffs(monkeypatch, target, least):
+    monkeypatch.setattr(attack, "STEPS", 8_192)
+    monkeypatch.setattr(attack, "GAMES", 8_000)
+    assert attack.exploited(load(target), TASKS["heads-up-hand"].rules, 0) > least
 
 
 @pytest.mark.parametrize("network_class", ["plain", "open"])
