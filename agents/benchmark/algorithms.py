@@ -28,7 +28,7 @@ from ..registry import import_source
 from ..reports.text import message_text, printable
 from ..training.config import Config, Source, as_changes, config_text
 from ..utils.imports import with_neighbours
-from .suite import MOST_PLAIN_WEIGHTS, OPEN, PLAIN, Model, Task
+from .suite import BUDGETS, MOST_PLAIN_WEIGHTS, OPEN, PLAIN, Model, Task
 
 BASELINES_FILE = Path(__file__).with_name("baselines.toml")
 Settings = Mapping[str, Any]  # changes to a config, by key
@@ -58,6 +58,7 @@ class Tuned(Model):
 
     trials: int = 0
     settings: dict[str, Any] = {}
+    long: dict[str, Any] = {}  # further changes, past the standard budget
 
 
 class Baseline(Model):
@@ -142,7 +143,9 @@ class Algorithm:
         """Raises ValueError if the two do not fit."""
         changes = dict(self._network(task, network_class))
         if self.baseline:
-            changes |= self.baseline.changes | self.baseline.tuned.get(task.track, Tuned()).settings
+            tuned = self.baseline.tuned.get(task.track, Tuned())
+            changes |= self.baseline.changes | tuned.settings
+            changes |= tuned.long if steps > BUDGETS["standard"] else {}
         changes |= {self.source.key(key): value for key, value in self.source.settings.items()}
         changes |= {"game": asdict(task.rules), "extra_games": [], "network.memory": task.memory}
         changes |= {"steps": steps, "seed": seed, "threads": 1, "checkpoint_seconds": _NEVER}

@@ -104,6 +104,15 @@ def test_a_baselines_study_reaches_its_runs_once_it_is_published(tmp_path, monke
     assert rates[0] == (0.00123, 0) != rates[1] and mmd.trials(TASKS["tiny"]) == 24
 
 
+def test_a_baselines_long_settings_hold_only_past_the_standard_budget():
+    def step_size(spec, steps):
+        config = Algorithm.read(spec, {}).config_for(TASKS["small"], "plain", steps, 0)
+        return config.custom.arguments["step_size"]
+
+    assert step_size("mmd_q", 100_000) == step_size("mmd_q", 1_000_000) > step_size("mmd_q", 10_000_000)
+    assert step_size("mmd_q:step_size=3", 10_000_000) == 3
+
+
 @pytest.mark.parametrize("name", algorithms.baselines())
 def test_every_baseline_takes_the_ends_of_its_space(name):
     task = TASKS["versus-hand" if name == "recurrent_ppo" else "tiny"]
