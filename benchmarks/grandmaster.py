@@ -46,7 +46,7 @@ def results() -> None:
 
 
 def attacks() -> None:
-    """The default measure heads-up, and the trained attack at larger tables."""
+    """An hour of the whole measure heads-up, and the trained attack at larger tables."""
 
     def row(players: int, name: str, attack: Attack) -> list[str]:
         return [
@@ -57,7 +57,7 @@ def attacks() -> None:
         ]
 
     with tempfile.TemporaryDirectory() as scratch:
-        found = exploit("grandmaster", seed=SEED, threads=1, out=Path(scratch, "2"))
+        found = exploit("grandmaster", seconds=3600, seed=SEED, threads=1, out=Path(scratch, "2"))
         assert found.final
         rows = [row(2, f"`{each.attack}`", each) for each in found.attacks if each.attack != "mirror"]
         rows.append(row(2, "**the best, on fresh deals**", found.final))
